@@ -1,0 +1,1 @@
+"""Turn old training output into MLflow runs."""
