@@ -1,0 +1,1 @@
+"""The verbs, which are also the Python API."""
