@@ -1,0 +1,50 @@
+"""What a reader of the charts should not take at face value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from importer.model import Training
+from importer.story import wording
+
+_MISLEADING_SHARE = 0.1  # An unbroken run's closing loss is the mean of its logged ones, but for rounding.
+
+
+def caveats(training: Training) -> Iterator[str]:
+    """Sentences in Markdown."""
+    yield from _divergence(training)
+    yield from _closing_loss(training)
+    yield from _estimates(training)
+
+
+def _divergence(training: Training) -> Iterator[str]:
+    if training.diverged_at is None:
+        return
+    loss = training.series.get("loss")
+    hidden = " From there on, a `loss` of 0 stands for NaN." if loss and loss.values[-1] == 0 else ""
+    yield f"**Diverged** at step {training.diverged_at:,}, and did not recover.{hidden}"
+
+
+def _closing_loss(training: Training) -> Iterator[str]:
+    loss, closing = training.series.get("loss"), training.series.get("train_loss")
+    if not (training.resumes and loss and closing) or len(closing) > len(training.resumes) + 1:
+        return
+    with np.errstate(over="ignore", invalid="ignore"):
+        stated, mean = float(closing.values[-1]), float(loss.values.mean())
+    if abs(stated - mean) > _MISLEADING_SHARE * abs(mean):
+        yield (
+            f"**Do not trust `train_loss`** ({wording.figure(stated)}): it adds up only the steps since the last "
+            f"resume. The logged `loss` averages {wording.figure(mean)}."
+        )
+
+
+def _estimates(training: Training) -> Iterator[str]:
+    parts = []
+    if training.steps_estimated:
+        parts.append("steps, which the log does not print beside its values")
+    if training.times_estimated and training.ended > training.started:
+        parts.append("times, from elapsed times and the files' modification times")
+    elif training.times_estimated:
+        parts.append("times, which are all the file's modification time")
+    if parts:
+        yield f"**Estimated:** {'; and '.join(parts)}."

@@ -1,0 +1,51 @@
+"""What the description, the tables, the picture and the summary all want to know about a training."""
+
+import re
+
+import numpy as np
+
+from importer.model import Checkpoint, Launch, Metrics, Training
+
+_NOT_TRAINING = re.compile(r"eval|val|test|scale", re.IGNORECASE)
+
+
+def loss_key(series: Metrics) -> str | None:
+    """The training loss: of the keys named like a loss, the one that is logged most often, then the plainest."""
+    keys = [key for key in series if "loss" in key.lower()]
+    return min(keys, key=lambda key: (bool(_NOT_TRAINING.search(key)), -len(series[key]), len(key)), default=None)
+
+
+def last_checkpoint(training: Training) -> Checkpoint | None:
+    """The newest one that is still on disk, else the newest one known."""
+    return max(training.checkpoints, key=lambda checkpoint: (bool(checkpoint.on_disk), checkpoint.step), default=None)
+
+
+def spare_checkpoints(training: Training) -> list[Checkpoint]:
+    """Those that are neither best nor last."""
+    last = last_checkpoint(training)
+    return [checkpoint for checkpoint in training.checkpoints if not checkpoint.best and checkpoint is not last]
+
+
+def first_step(launch: Launch) -> int | None:
+    """The first step that it ran, which may lie before the first that it logged."""
+    if launch.last_step is None or launch.resumed_from is None:
+        return launch.first_step
+    return min(launch.resumed_from + 1, launch.last_step)
+
+
+def steps_lost(launch: Launch) -> int:
+    """The steps that it ran and a later launch ran again."""
+    if launch.abandoned_after is None or launch.last_step is None:
+        return 0
+    return max(0, launch.last_step - max(launch.abandoned_after, launch.resumed_from or 0))
+
+
+def time_lost(launch: Launch) -> int:
+    """The milliseconds from its last surviving step to its end."""
+    cut = launch.abandoned_after
+    if cut is None or not steps_lost(launch):
+        return 0
+    clock = max(launch.series.values(), key=len, default=None)
+    if clock is None or clock.times is None:
+        return launch.ended - launch.started
+    return max(0, launch.ended - round(np.interp(cut, clock.steps, clock.times, left=launch.started)))

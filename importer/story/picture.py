@@ -1,0 +1,117 @@
+"""The picture of an interrupted training: its loss, the branches that were abandoned, and where things happened."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from importer.model import Launch, Outcome, Series, Training
+from importer.story import facts, wording
+from importer.story.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Plot, drawable, text
+
+_STYLE = """
+text{font:12px system-ui,sans-serif;fill:#4b5563}.title{font-size:15px;font-weight:600;fill:#111827}
+polyline,path{fill:none;stroke-linejoin:round;stroke-linecap:round}.grid{stroke:#eceef1}.axis{stroke:#9ca3af}
+.surviving{stroke:#2272b4;stroke-width:1.8}.abandoned{stroke:#b4b9c2;stroke-width:3}
+path.resume{stroke:#15803d;stroke-dasharray:4 4}text.resume{fill:#15803d}
+path.failure{stroke:#c82d4c;stroke-width:2.2}path.stop{stroke:#6b7280;stroke-width:2.2}
+text.failure{fill:#c82d4c}text.failure,text.stop{stroke:#fff;stroke-width:3;paint-order:stroke}
+.checkpoint{fill:#6b7280}.best{fill:#e8a000}
+"""
+_CROSS, _TRIANGLE, _LINE = "m-4-4l8 8m0-8l-8 8", "m0-5l5 9h-10z", "m-8 0h16"
+# Each style's name and shape in the legend.
+_LEGEND = {
+    "surviving": ("surviving history", _LINE),
+    "abandoned": ("abandoned", _LINE),
+    "resume": ("resume", "m0-7v14"),
+    "failure": ("failure", _CROSS),
+    "stop": ("stopped", _CROSS),
+    "checkpoint": ("checkpoint", _TRIANGLE),
+    "best": ("best checkpoint", _TRIANGLE),
+}
+_LETTER_WIDTH = 6.5
+
+
+def picture(training: Training) -> str | None:
+    """An SVG, or None for a training that ran unbroken or has no loss to draw."""
+    interrupted = training.resumes or training.failure or training.rolled_back
+    key = facts.loss_key(training.series) if interrupted else None
+    if key is None or len(surviving := drawable(training.series[key])) < 2:
+        return None
+    branches = [branch for launch in training.launches if (branch := _branch(launch, key, surviving))]
+    resumes = sorted({resume.step for resume in training.resumes if resume.step is not None})
+    stops = [(launch, step) for launch in training.launches if (step := _stop(launch, training)) is not None]
+    marked = [*resumes, *(step for _, step in stops), *(checkpoint.step for checkpoint in training.checkpoints)]
+    plot = Plot.around([surviving, *branches], marked)
+    marks = "".join(
+        [
+            *_resume_marks(plot, resumes),
+            *(plot.curve(branch, "abandoned") for branch in branches),
+            plot.curve(surviving, "surviving"),
+            *_checkpoint_marks(plot, training),
+            *_stop_marks(plot, stops, key, surviving),
+        ]
+    )
+    title = f"{wording.line(key, 30)}{' (log scale)' * plot.logarithmic} of {wording.line(training.name, 60)}"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}">'
+        f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="#fff"/>'
+        f"{text(LEFT, 24, escape(title), style='title')}{''.join(_legend(marks))}{plot.axes()}{marks}</svg>\n"
+    )
+
+
+def _branch(launch: Launch, key: str, surviving: Series) -> Series | None:
+    """A launch's abandoned points, from the surviving point at which they branch off."""
+    if launch.abandoned_after is None or key not in launch.series:
+        return None
+    lost = drawable(launch.series[key]).after(launch.abandoned_after)
+    root = surviving.until(launch.abandoned_after)[-1:]
+    return Series.of([*root.steps, *lost.steps], [*root.values, *lost.values]) if lost else None
+
+
+def _stop(launch: Launch, training: Training) -> int | None:
+    """The step at which a launch was cut short, if it was."""
+    if launch.failure:
+        return launch.resumed_from if launch.last_step is None else launch.last_step
+    return launch.last_step if launch.outcome is Outcome.UNFINISHED and launch is not training.launches[-1] else None
+
+
+def _resume_marks(plot: Plot, steps: Iterable[int]) -> Iterator[str]:
+    free_from = 0.0
+    for step in steps:
+        x, label = plot.x(step), f"from {step:,}"
+        yield _shape("resume", x, TOP - 4, f"V{BOTTOM}")
+        if x - len(label) * _LETTER_WIDTH / 2 > free_from:
+            yield text(x, TOP - 10, label, "middle", "resume")
+            free_from = x + len(label) * _LETTER_WIDTH / 2
+
+
+def _checkpoint_marks(plot: Plot, training: Training) -> Iterator[str]:
+    for checkpoint in sorted(training.checkpoints, key=lambda checkpoint: checkpoint.best):  # The best lies on top.
+        yield _shape("best" if checkpoint.best else "checkpoint", plot.x(checkpoint.step), BOTTOM + 8, _TRIANGLE)
+
+
+def _stop_marks(plot: Plot, stops: Iterable[tuple[Launch, int]], key: str, surviving: Series) -> Iterator[str]:
+    free_from = 0.0
+    for launch, step in sorted(stops, key=lambda stop: stop[1]):
+        own = drawable(launch.series[key]) if key in launch.series else None
+        before = (own if own and launch.has_abandoned_points else surviving).until(step) or surviving[:1]
+        x, y = plot.x(step), min(max(plot.y(before.values[-1]), TOP), BOTTOM)
+        yield _shape("failure" if launch.failure else "stop", x, y, _CROSS)
+        if launch.failure:
+            label = wording.CAUSES[launch.failure.cause]
+            half = len(label) * _LETTER_WIDTH / 2
+            middle = min(x, RIGHT + 20 - half)
+            if middle - half > free_from:
+                yield text(middle, y - 12, label, "middle", "failure")
+                free_from = middle + half
+
+
+def _legend(marks: str) -> Iterator[str]:
+    x = LEFT + 8.0
+    for style, (label, shape) in _LEGEND.items():
+        if f'class="{style}"' in marks:
+            yield _shape(style, x, 44, shape) + text(x + 14, 48, label)
+            x += 40 + len(label) * _LETTER_WIDTH
+
+
+def _shape(style: str, x: float, y: float, shape: str) -> str:
+    return f'<path class="{style}" d="M{x} {y}{shape}"/>'

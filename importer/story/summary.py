@@ -1,0 +1,125 @@
+"""What the terminal, `--json` and the report show of a training. It holds no series, so thousands fit in memory."""
+
+from dataclasses import dataclass
+
+from importer.model import Best, Cause, Failure, Launch, Member, Outcome, Resume, Training
+from importer.story import facts
+from importer.story.wording import line
+
+
+@dataclass(frozen=True, slots=True)
+class FileSummary:
+    path: str
+    format: str
+    reason: str  # Why it belongs to this training.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchSummary:
+    number: int
+    outcome: Outcome
+    first_step: int | None = None
+    last_step: int | None = None
+    resumed_from: int | None = None
+    steps_lost: int = 0
+    seconds_lost: float = 0
+    job_id: str | None = None
+    failure: Cause | None = None
+    failure_message: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    name: str
+    path: str
+    format: str
+    outcome: Outcome
+    started: int
+    ended: int
+    failure: Cause | None = None
+    failure_message: str | None = None
+    last_step: int | None = None
+    planned_steps: int | None = None
+    diverged_at: int | None = None
+    best: Best | None = None
+    resumes: tuple[Resume, ...] = ()
+    forked_from: str | None = None
+    owner: str | None = None
+    keys: int = 0
+    points: int = 0
+    params: int = 0
+    checkpoints: int = 0
+    spare_checkpoints: int = 0  # On disk, and neither best nor last.
+    spare_bytes: int = 0
+    times_estimated: bool = False
+    steps_estimated: bool = False
+    launches: tuple[LaunchSummary, ...] = ()
+    files: tuple[FileSummary, ...] = ()
+
+    @property
+    def steps_lost(self) -> int:
+        return sum(launch.steps_lost for launch in self.launches)
+
+    @property
+    def seconds_lost(self) -> float:
+        return sum(launch.seconds_lost for launch in self.launches)
+
+
+def summarise(training: Training) -> Summary:
+    best = training.best
+    spare = [checkpoint for checkpoint in facts.spare_checkpoints(training) if checkpoint.on_disk]
+    return Summary(
+        name=line(training.name),
+        path=line(training.path),
+        format=training.format,
+        outcome=training.outcome,
+        started=training.started,
+        ended=training.ended,
+        failure=training.failure.cause if training.failure else None,
+        failure_message=_message(training.failure),
+        last_step=training.last_step,
+        planned_steps=training.planned_steps,
+        diverged_at=training.diverged_at,
+        best=Best(best.step, best.value, _optional(best.metric), _optional(best.checkpoint)) if best else None,
+        resumes=training.resumes,
+        forked_from=_optional(training.forked_from),
+        owner=_optional(training.owner),
+        keys=len(training.series),
+        points=sum(map(len, training.series.values())),
+        params=len(training.params),
+        checkpoints=len(training.checkpoints),
+        spare_checkpoints=len(spare),
+        spare_bytes=sum(checkpoint.size or 0 for checkpoint in spare),
+        times_estimated=training.times_estimated,
+        steps_estimated=training.steps_estimated,
+        launches=tuple(map(_launch, training.launches)),
+        files=tuple(map(_file, training.members)),
+    )
+
+
+def _launch(launch: Launch) -> LaunchSummary:
+    return LaunchSummary(
+        number=launch.number,
+        outcome=launch.outcome,
+        first_step=facts.first_step(launch),
+        last_step=launch.last_step,
+        resumed_from=launch.resumed_from,
+        steps_lost=facts.steps_lost(launch),
+        seconds_lost=facts.time_lost(launch) / 1000,
+        job_id=_optional(launch.job_id),
+        failure=launch.failure.cause if launch.failure else None,
+        failure_message=_message(launch.failure),
+    )
+
+
+def _file(member: Member) -> FileSummary:
+    return FileSummary(line(member.file.path), member.format, line(member.reason), tuple(map(line, member.notes)))
+
+
+def _message(failure: Failure | None) -> str | None:
+    return line(failure.message, 300) if failure else None
+
+
+def _optional(text: str | None) -> str | None:
+    return None if text is None else line(text)
