@@ -13,7 +13,7 @@ from importer.parsers.text import Text
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     if not re.match(r'\s*\{\s*"', text.head):
         return None
-    from importer.parsers import trainer_state
+    from importer.parsers import baseline, golden_values, trainer_state
 
     try:
         document = jiter.from_json(text.whole(MAX_DOCUMENT_BYTES).encode())
@@ -21,6 +21,6 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
         if '"log_history"' in text.head:
             raise SourceError(f"is broken JSON ({error}); restore or exclude it") from None
         raise NotASourceError("holds no training") from None
-    if source := trainer_state.read(file, document):
+    if source := trainer_state.read(file, document) or golden_values.read(file, document) or baseline.read(file, document):
         return source
     raise NotASourceError("holds no training")
