@@ -9,9 +9,11 @@ from importer.model import Source
 
 MIB = 1 << 20
 MAX_DOCUMENT_BYTES = 256 * MIB  # Of a file that must be decoded whole: JSON and CSV.
-MAX_SETTINGS_BYTES = 4 * MIB  # Of YAML and pickled arguments, which are slow to decode.
+MAX_SETTINGS_BYTES = 2 * MIB  # Of YAML and pickled arguments, which are slow to decode.
 MAX_LINE_BYTES = 16 * MIB  # Of one line, or one binary record.
 MAX_KEYS = 50_000  # Of metrics in one file.
+MAX_LAUNCHES = 2_000  # In one file of rows or events.
+MAX_NESTING = 200  # Of JSON and YAML. It is jiter's own limit.
 
 HALF_WRITTEN = "its end is half-written, and was left out"
 

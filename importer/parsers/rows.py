@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from importer.errors import SourceError
-from importer.model import Floats, Integers, Series
+from importer.model import Floats, Integers, Mask, Series
 from importer.parsers.base import MAX_KEYS
 
 Row: TypeAlias = Mapping[str, Any]
@@ -31,7 +31,7 @@ def number(value: object) -> float | None:
     except ValueError:
         return None
     except OverflowError:
-        return -math.inf if str(value).startswith("-") else math.inf
+        return math.inf if isinstance(value, int) and value > 0 else -math.inf
 
 
 def whole_number(value: object) -> int | None:
@@ -99,6 +99,10 @@ def joined(parts: Sequence[Cells]) -> Cells:
     rows, values = np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
     order = np.argsort(rows, kind="stable")
     return rows[order], values[order]
+
+
+def only(cells: Cells, kept: Mask) -> Cells:
+    return cells[0][kept], cells[1][kept]
 
 
 def in_logged_order(cells: Mapping[str, Cells]) -> dict[str, Cells]:
