@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from importer.model import Best, Cause, Failure, Launch, Member, Outcome, Resume, Training
-from importer.story import facts
+from importer.model import Best, Cause, Evidence, Failure, Launch, Member, Outcome, Resume, Training
+from importer.story import facts, wording
 from importer.story.wording import line
 
 
@@ -27,6 +27,18 @@ class LaunchSummary:
     job_id: str | None = None
     failure: Cause | None = None
     failure_message: str | None = None
+
+    @property
+    def course(self) -> str:
+        """What it did, in a phrase."""
+        steps = wording.span(self.first_step, self.last_step)
+        parts = [
+            "" if self.resumed_from is None else f"resumed from {self.resumed_from:,}",
+            f"step{'s' * (' ' in steps)} {steps}" if steps else "no step",
+            f"{self.steps_lost:,} lost" if self.steps_lost else "",
+            f"job {self.job_id}" if self.job_id else "",
+        ]
+        return ", ".join(filter(None, parts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +76,21 @@ class Summary:
     @property
     def seconds_lost(self) -> float:
         return sum(launch.seconds_lost for launch in self.launches)
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What else is known of it, as labelled phrases."""
+        amounts = {"point": self.points, "key": self.keys, "param": self.params, "checkpoint": self.checkpoints}
+        estimates = {"steps": self.steps_estimated, "times": self.times_estimated}
+        phrases = {
+            "holds": ", ".join(wording.count(amount, noun) for noun, amount in amounts.items() if amount),
+            "best": wording.best(self.best),
+            "resumed": wording.listing([_resume(resume) for resume in self.resumes]),
+            "forked from": self.forked_from,
+            "diverged": self.diverged_at is not None and f"at step {self.diverged_at:,}",
+            "estimated": wording.listing([what for what, estimated in estimates.items() if estimated]),
+        }
+        return {label: phrase for label, phrase in phrases.items() if phrase}
 
 
 def summarise(training: Training) -> Summary:
@@ -111,6 +138,11 @@ def _launch(launch: Launch) -> LaunchSummary:
         failure=launch.failure.cause if launch.failure else None,
         failure_message=_message(launch.failure),
     )
+
+
+def _resume(resume: Resume) -> str:
+    step = "an unknown step" if resume.step is None else f"{resume.step:,}"
+    return f"from {step}{' (inferred)' * (resume.evidence is Evidence.INFERRED)}"
 
 
 def _file(member: Member) -> FileSummary:

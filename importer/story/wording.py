@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from importer.model import Cause, Outcome
+from importer.model import Best, Cause, Outcome
 from importer.redaction import redact
 
 CAUSES = {
@@ -47,6 +47,15 @@ def ending(outcome: Outcome, cause: Cause | None) -> str:
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def best(found: Best | None) -> str:
+    """`eval_loss 1.25 at 200`, as far as it is known."""
+    if found is None:
+        return ""
+    score = [] if found.value is None else [found.metric, figure(found.value)]
+    step = [] if found.step is None else ["at" if score else "step", f"{found.step:,}"]
+    return " ".join(filter(None, [*score, *step]))
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:

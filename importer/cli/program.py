@@ -1,0 +1,63 @@
+"""How the program ends: with the command's status, or with one line for whatever stopped it."""
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import click
+
+from importer.errors import BackfillError
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # As shells report the two signals.
+
+
+class OutputError(BackfillError):
+    """Our own output could not be written."""
+
+
+class PipeClosedError(OutputError):
+    exit_status = _PIPE_CLOSED
+
+
+class Program(click.Group):
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **settings: Any) -> NoReturn:  # type: ignore[override]
+        as_json = "--json" in (sys.argv if args is None else args)
+        try:
+            sys.exit(super().main(args, *rest, **settings | {"standalone_mode": False}))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            sys.exit(error.exit_code)
+        except click.ClickException as error:
+            _stop(_with_remedy(error), error.exit_code, as_json)
+        except OutputError as error:
+            # Python would try once more to write what is left, and print a traceback when that fails.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _stop(str(error), error.exit_status, as_json=False)
+        except BackfillError as error:
+            _stop(str(error), error.exit_status, as_json)
+        except (click.Abort, KeyboardInterrupt):
+            _stop("Interrupted. Run the same command again to complete the work.", _INTERRUPTED, as_json)
+        except Exception:
+            _stop("This is a bug. Please report it with the traceback above.", 1, as_json, traceback.format_exc())
+
+
+def _with_remedy(error: click.ClickException) -> str:
+    context = getattr(error, "ctx", None)
+    message = error.format_message()
+    return f"{message} See `{context.command_path} --help`." if context else message
+
+
+def _stop(message: str, status: int, as_json: bool, details: str = "") -> NoReturn:
+    from importer.cli import terminal
+    from importer.story import wording
+
+    with suppress(OutputError):  # There may be nowhere left to say it.
+        terminal.err.lines([line] for line in details.splitlines())
+        terminal.err.line(("Error: ", "bold red"), message)
+        if as_json:
+            terminal.out.raw(json.dumps({"error": wording.line(message), "exit_status": status}))
+    sys.exit(status)
