@@ -78,6 +78,11 @@ class Summary:
         return sum(launch.seconds_lost for launch in self.launches)
 
     @property
+    def causes(self) -> set[Cause]:
+        """Of the failures of all its launches."""
+        return {cause for cause in (self.failure, *(launch.failure for launch in self.launches)) if cause}
+
+    @property
     def facts(self) -> dict[str, str]:
         """What else is known of it, as labelled phrases."""
         amounts = {"point": self.points, "key": self.keys, "param": self.params, "checkpoint": self.checkpoints}

@@ -101,3 +101,7 @@ def moment(milliseconds: int) -> str:
         return f"{_EPOCH + timedelta(milliseconds=milliseconds):%Y-%m-%d %H:%M:%S} UTC"
     except OverflowError:
         return ""
+
+
+def day(milliseconds: int) -> str:
+    return moment(milliseconds).partition(" ")[0]
