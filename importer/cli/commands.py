@@ -32,7 +32,6 @@ def main() -> None:
 @options.tracking_uri()
 @options.experiment
 @options.writing
-@click.option("--refresh", is_flag=True, help="Apply this version's and config's reading to unchanged files.")
 @options.report
 @click.option("--ui", is_flag=True, help="Then serve MLflow's UI for a local store, until Ctrl-C.")
 @click.option("--port", type=click.IntRange(1, 65535), metavar="PORT", help="For --ui.  [default: 5000, if free]")
@@ -42,14 +41,14 @@ def import_(paths: tuple[str, ...], page: Path | None, ui: bool, port: int | Non
 
     Each PATH is a folder, a file, a tar or zip, or an s3:// address. Running it again adds only what is new.
     """
-    from importer import import_
+    from importer import pipeline
     from importer.cli import output, views
     from importer.cli.ui import serve
 
     if ui and flags["dry_run"]:
         raise click.UsageError("--dry-run writes nothing for --ui to show. Leave one of them out.")
     with output.progress() as progress:
-        report = import_(paths, progress=progress, **flags)
+        report = pipeline.import_(paths, progress=progress, **options.keywords(flags))
     output.show(report, views.imported, as_json)
     if page:
         output.write_page(page, [run.summary for run in report.runs], report, views.run_links(report))
@@ -79,11 +78,11 @@ def sync(paths: tuple[str, ...], as_json: bool, **flags: Any) -> int:
 
     It skips what has not changed, keeps live trainings RUNNING, and off a terminal prints only what needs attention.
     """
-    from importer import sync
+    from importer import pipeline
     from importer.cli import output, views
 
     with output.progress() as progress:
-        report = sync(paths, progress=progress, **flags)
+        report = pipeline.sync(paths, progress=progress, **options.keywords(flags))
     output.show(report, views.synced, as_json)
     return report.exit_status
 
@@ -97,11 +96,11 @@ def inspect(paths: tuple[str, ...], page: Path | None, as_json: bool, **flags: A
 
     It lists each training's launches, which files it has and why, and what was skipped and why.
     """
-    from importer import inspect
+    from importer import pipeline
     from importer.cli import output, views
 
     with output.progress() as progress:
-        inspection = inspect(paths, progress=progress, **flags)
+        inspection = pipeline.inspect(paths, progress=progress, **options.keywords(flags))
     output.show(inspection, views.inspected, as_json)
     if page:
         output.write_page(page, inspection.trainings, inspection)
@@ -119,11 +118,11 @@ def verify(paths: tuple[str, ...], as_json: bool, **flags: Any) -> int:
 
     It writes nothing, and names each difference.
     """
-    from importer import verify
+    from importer import pipeline
     from importer.cli import output, views
 
     with output.progress() as progress:
-        report = verify(paths, progress=progress, **flags)
+        report = pipeline.verify(paths, progress=progress, **options.keywords(flags))
     output.show(report, views.verified, as_json)
     return report.exit_status
 
@@ -133,6 +132,7 @@ def verify(paths: tuple[str, ...], as_json: bool, **flags: Any) -> int:
 @options.config
 @options.tracking_uri()
 @options.experiment
+@options.backend_store_uri
 @options.dry_run
 @options.as_json
 def undo(import_id: str | None, as_json: bool, **flags: Any) -> int:
@@ -140,9 +140,9 @@ def undo(import_id: str | None, as_json: bool, **flags: Any) -> int:
 
     The deletion is MLflow's soft one. A later import makes the runs again; a sync does not.
     """
-    from importer import undo
+    from importer import pipeline
     from importer.cli import output, views
 
-    undoing = undo(import_id, **flags)
+    undoing = pipeline.undo(import_id, **flags)
     output.show(undoing, views.undone, as_json)
     return undoing.exit_status

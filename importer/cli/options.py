@@ -1,4 +1,4 @@
-"""The flags that commands share. Each is named as the keyword of the Python API that it fills."""
+"""The flags that commands share. Each is named as the keyword that it fills in the Python API or the config."""
 
 import os
 import re
@@ -11,8 +11,18 @@ import click
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_READING_FLAGS = ("exclude", "open_archives", "prune", "timezone", "workers")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION_PART = r"(\d{1,8}(?:\.\d+)?) ?([smhd]) ?"
+
+
+def keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """A verb's keywords, with the flags that say how to read an archive laid over the config file."""
+    from importer.config import load_config
+
+    reading = {name: flags[name] for name in _READING_FLAGS}
+    others = {name: value for name, value in flags.items() if name not in reading}
+    return others | {"config": load_config(flags["config"], **reading)}
 
 
 def to_duration(_context: click.Context, _option: click.Parameter, text: str) -> timedelta:
@@ -50,11 +60,14 @@ archive = _together(
     click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(readable=False)),
     config,
     click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out what matches. May be repeated."),
-    click.option("--open-archives", is_flag=True, help="Also open the tar and zip files found in folders."),
     click.option(
-        "--no-prune", "prune", flag_value=False, default=True, help="Also search environments, caches and .git."
+        "--open-archives", is_flag=True, default=None, help="Also open the tar and zip files found in folders."
+    ),
+    click.option(
+        "--no-prune", "prune", flag_value=False, default=None, help="Also search environments, caches and .git."
     ),
     click.option("--timezone", metavar="ZONE", help="Of logged times that name none, as Asia/Tokyo.  [default: local]"),
+    click.option("--workers", metavar="N", type=click.IntRange(1), help="Processes that read files."),
 )
 experiment = click.option(
     "--experiment", metavar="NAME", help="The experiment.  [default: MLFLOW_EXPERIMENT_NAME, else backfill]"
@@ -79,6 +92,7 @@ writing = _together(
         help="Send no more points a second than this.",
     ),
     click.option("--attach-logs", is_flag=True, help="Upload whole console logs, redacted."),
+    click.option("--refresh", is_flag=True, help="Apply this version's and config's reading to unchanged files."),
     dry_run,
 )
 report = click.option(
