@@ -8,7 +8,7 @@ from importer.story.wording import line
 
 def code(text: str, limit: int = 240) -> str:
     """A code span, in which no link, tag, image or emphasis has any effect."""
-    content = line(text, limit).strip()
+    content = re.sub("`{4,}", "```", line(text, limit).strip())  # The fences must stay short too.
     fence = "`" * (1 + max(map(len, re.findall("`+", content)), default=0))
     padding = " " if "`" in content or content.endswith("\\") or not content else ""
     return f"{fence}{padding}{content}{padding}{fence}"

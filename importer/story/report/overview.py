@@ -68,7 +68,7 @@ def causes(trainings: Sequence[Summary]) -> str:
             cause.outcome,
             amount,
             max(counts.values()),
-            f"{final[cause]:,} for good",
+            f"{final[cause]:,} not retried" if final[cause] else "all retried",
         )
         for cause, amount in counts.most_common()
     )

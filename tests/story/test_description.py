@@ -1,0 +1,121 @@
+"""A run's description says in a few lines how the training ended and which checkpoint to take."""
+
+from dataclasses import replace
+
+import pytest
+
+from importer.model import Best, Cause, Checkpoint, Evidence, Outcome, Resume, Series
+from importer.story import describe, describe_launch, wording
+from tests.support.stories import MINUTE, START, clean, out_of_memory, resumed
+
+TOKEN = "hf_" + "a1B2" * 9
+
+
+def first_line(training):
+    return describe(training, {}).splitlines()[0]
+
+
+def test_a_clean_training_takes_one_line():
+    assert describe(clean(), {}) == "**Finished** at step 300. Its last `loss` is 1.286."
+
+
+@pytest.mark.parametrize(
+    ("changes", "opening"),
+    [
+        ({"outcome": Outcome.UNFINISHED, "planned_steps": 1200}, "**Unfinished**: it stops at step 300 of 1,200 (25%)"),
+        ({"outcome": Outcome.FAILED, "failure": out_of_memory()}, "**Failed** at step 300: out of GPU memory."),
+        ({"outcome": Outcome.RUNNING, "planned_steps": None}, "**Running** at step 300."),
+        ({"outcome": Outcome.UNKNOWN}, "**Ends** at step 300. Its format does not say whether it finished."),
+        ({"outcome": Outcome.FAILED, "last_step": None, "series": {}}, "**Failed** before its first step."),
+    ],
+)
+def test_it_opens_with_outcome_and_progress(changes, opening):
+    assert first_line(clean(**changes)).startswith(opening)
+
+
+def test_every_cause_has_words():
+    assert set(wording.CAUSES) == set(Cause)
+
+
+def test_a_failure_is_quoted_with_its_place():
+    text = describe(clean(outcome=Outcome.FAILED, failure=out_of_memory()), {})
+    assert "> `torch.OutOfMemoryError: CUDA out of memory.` in `train.log`, line 42" in text
+
+
+def test_it_says_what_was_trained():
+    text = describe(clean(params={"model_type": "llama", "_name_or_path": "org/tiny", "dataset_name": "wiki"}), {})
+    assert "**Model:** `org/tiny` · **Data:** `wiki`" in text
+
+
+def test_it_names_the_best_and_the_last_checkpoint():
+    text = describe(resumed(), {})
+    assert "**Best checkpoint:** step 200, with `eval_loss` 1.25, in `/archive/tiny/checkpoint-200`" in text
+    assert "**Last checkpoint:** step 300, in `/archive/tiny/checkpoint-300`, resumable." in text
+
+
+def test_a_best_checkpoint_that_was_rotated_away_is_not_offered_as_if_it_were_there():
+    checkpoints = (Checkpoint(100, best=True, on_disk=False), Checkpoint(300, on_disk=True))
+    text = describe(clean(best=Best(100, 1.0, "eval_loss"), checkpoints=checkpoints), {})
+    assert "**Best checkpoint:** step 100, with `eval_loss` 1, no longer on disk." in text
+
+
+def test_launches_are_a_table_with_causes_and_links():
+    rows = describe(resumed(), {1: "#/one", 2: "#/two"}).splitlines()[-2:]
+    assert rows[0].startswith("| [Launch 1](#/one) | 10 to 180 | 80 | failed: out of GPU memory | `torch.OutOf")
+    assert rows[1].startswith("| [Launch 2](#/two) | 101 to 300 |  | finished |")
+
+
+def test_it_counts_what_rollbacks_cost():
+    assert "**Resumed** from step 100. Rollbacks cost 80 steps (1 h 20 min)." in describe(resumed(), {})
+
+
+def test_what_was_inferred_or_estimated_is_said_to_be():
+    text = describe(clean(resumes=(Resume(200, Evidence.INFERRED),), times_estimated=True, steps_estimated=True), {})
+    assert "from step 200, as inferred from its numbers" in text
+    assert "**Estimated:** steps, which the log does not print beside its values; and times" in text
+
+
+@pytest.mark.parametrize(("closing", "warned"), [(0.4, True), (1.62, False)])
+def test_a_closing_loss_that_a_resume_distorted_gets_a_warning(closing, warned):
+    series = {**resumed().series, "train_loss": Series.of([300], [closing], [START])}
+    assert ("**Do not trust `train_loss`**" in describe(resumed(series=series), {})) is warned
+
+
+def test_divergence_is_pointed_out():
+    assert "**Diverged** at step 120" in describe(clean(diverged_at=120), {})
+
+
+def test_text_from_a_log_cannot_leave_its_code_span_or_its_cell():
+    text = describe(resumed(out_of_memory("a` | ![x](y)\n# <b>\x1b[31m")), {})
+    assert "| `` a` \\| ![x](y) # <b> `` |" in text
+
+
+def test_a_secret_is_hidden_even_where_the_cut_would_split_it():
+    assert "hf_a" not in describe(resumed(out_of_memory("x" * 65 + f" {TOKEN}")), {})
+
+
+@pytest.mark.parametrize("filler", ["x", "`", "|", "`|"])
+def test_it_fits_into_a_tag_whatever_the_files_hold(filler):
+    long = filler * 9000
+    failure = replace(out_of_memory(long), path=long)
+    launches = tuple(replace(resumed(failure).launches[0], number=number, job_id=long) for number in range(1, 501))
+    training = replace(
+        resumed(launches=launches, forked_from=long, params={"model": long, "data": long}), failure=failure
+    )
+    text = describe(training, dict.fromkeys(range(1, 501), "#" * 100))
+    assert len(text) <= 8000
+    assert "[Launch 500]" in text
+    assert "`launches.json`" in text
+
+
+def test_it_stays_the_same_when_estimated_times_move():
+    assert describe(resumed(times_estimated=True), {}) == describe(
+        resumed(start=START + 999 * MINUTE, times_estimated=True), {}
+    )
+
+
+def test_a_nested_run_says_which_of_its_steps_were_replaced():
+    training = resumed()
+    text = describe_launch(training, training.launches[0])
+    assert text.startswith("Launch 1 of `tiny`. **Failed** at step 180: out of GPU memory.")
+    assert "replaced its steps after 100" in text
