@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from importer.model import File, Series, Source, Trace
+from importer.model import File, Integers, Series, Source, Trace
 from importer.parsers import rows, vocabulary
 
 _MEMORY = "memo info"
+_COUNTERS = ("globalstep", "step", "steps", "iteration", "iterations", "epoch", "epochs")
 
 
 def read(file: File, document: Mapping[str, Any]) -> Source | None:
@@ -16,7 +17,9 @@ def read(file: File, document: Mapping[str, Any]) -> Source | None:
     if not _is_baseline(document, lists):
         return None
     rows.check_keys(len(lists))
-    series = {key: points for key, values in lists.items() for points in _by_iteration(key, values).values()}
+    counters = [key for name in _COUNTERS for key in lists if vocabulary.plain(key) == name]
+    steps = rows.step_column(lists.pop(counters[0])) if counters else None
+    series = {key: points for key, values in lists.items() for points in _points(key, values, steps).values()}
     if not series:
         return None
     memory = document.get(_MEMORY)
@@ -39,8 +42,11 @@ def _is_baseline(document: Mapping[str, Any], lists: Mapping[str, list[Any]]) ->
     return any(values and vocabulary.is_loss(key) for key, values in lists.items())
 
 
-def _by_iteration(key: str, values: list[Any]) -> dict[str, Series]:
-    return rows.columns([{key: value} for value in values], np.arange(1, len(values) + 1))
+def _points(key: str, values: list[Any], steps: Integers | None) -> dict[str, Series]:
+    """Entry i is iteration i+1, unless a list as long gives the steps."""
+    if steps is None or len(steps) != len(values) or (steps == rows.NO_STEP).any():
+        steps = np.arange(1, len(values) + 1)
+    return rows.columns([{key: value} for value in values], steps)
 
 
 def _numbers(snapshot: Mapping[str, Any]) -> dict[str, float]:

@@ -15,6 +15,7 @@ STEPS = _names("""
     timetotaltimesteps totaltimesteps timesteps timestep steps iterations iters updates batch batchidx
 """)
 EPOCHS = _names("epoch trainepoch currentepoch epochs episode round")
+COUNTERS = frozenset(STEPS + EPOCHS)
 TIMES = _names("timestamp walltime datetime createdat date time")
 PHASES = _names("mode split phase stage subset set")
 RUNS = _names("run runid runname trial trialid experiment fold seed model")

@@ -1,0 +1,1 @@
+"""Logs that are rows under named columns: CSV, JSON Lines and JSON lists."""

@@ -1,0 +1,129 @@
+"""JSON Lines: an object a line. Also the same rows as one JSON list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import jiter
+
+from importer.errors import NotASourceError, SourceError
+from importer.model import File, Source
+from importer.parsers import vocabulary
+from importer.parsers.base import HALF_WRITTEN, MAX_LINE_BYTES, MIB, ParseOptions
+from importer.parsers.rows import Row
+from importer.parsers.tables import reading
+from importer.parsers.tables.table import Table
+from importer.parsers.text import Text
+
+_ROWS_JUDGED = 100
+
+
+def read(file: File, text: Text, options: ParseOptions) -> Source | None:
+    head = first_rows(text)
+    if not head or (len(head) == 1 and not _is_lone_row(head[0])):
+        return None
+    check(head)
+    table, unread = Table(), 0
+    for block in text.blocks():
+        if not block.closed and len(block.text) >= MAX_LINE_BYTES:
+            break
+        if len(block.text) >= MAX_LINE_BYTES - 4 and "\n" not in block.text:
+            raise SourceError(f"has a line longer than {MAX_LINE_BYTES // MIB} MiB; exclude it")
+        decoded = [_decode(line) for line in _lines(block.text)]
+        _add(table, [row for row in decoded if row is not None])
+        if block.closed:
+            unread += decoded.count(None)
+        elif None in decoded:
+            table.notes.append(HALF_WRITTEN)
+    if unread:
+        table.notes.append(f"lines that are no JSON object were left out: {unread:,}")
+    return reading.read(file, "jsonl", table, options)
+
+
+def read_list(file: File, document: list[Any], options: ParseOptions) -> Source:
+    found = [row for row in document if isinstance(row, dict)]
+    check(found[:_ROWS_JUDGED])
+    table = Table()
+    _add(table, found)
+    return reading.read(file, "json", table, options)
+
+
+def first_rows(text: Text) -> list[Row]:
+    """The rows in a file's head, if most of its lines are rows."""
+    if "{" not in text.head:
+        return []
+    lines = _lines(text.head)[:_ROWS_JUDGED]
+    found = [row for line in lines if (row := _decode(line)) is not None]
+    return found if 2 * len(found) >= len(lines) else []
+
+
+def _is_lone_row(row: Row) -> bool:
+    """A log after its first write, as opposed to settings, results or a state on one line."""
+    names = set(map(vocabulary.plain, row))
+    is_flat = not any(isinstance(value, list | dict) for value in row.values())
+    is_result = any(name.endswith("runtime") for name in names)
+    is_counted = not names.isdisjoint(vocabulary.COUNTERS - {"epochs", "steps", "iterations", "iters", "batch"})
+    numbers = [key for key, value in row.items() if isinstance(value, float)]
+    return is_flat and is_counted and not is_result and "_step" not in row and any(map(vocabulary.is_loss, numbers))
+
+
+def check(head: Sequence[Row]) -> None:
+    """Refuse a data set by its first rows."""
+    counted = [row for row in head if _is_counted(tuple(row))]
+    if not counted:
+        raise NotASourceError("is a table without a step or epoch column")
+    common = [name for name in counted[-1] if 2 * sum(name in row for row in counted) > len(counted)]
+    reading.check_columns([*common, "step"])
+
+
+def _is_counted(names: tuple[str, ...]) -> bool:
+    return any(vocabulary.plain(name) in vocabulary.COUNTERS for name in names)
+
+
+def _add(table: Table, added: Sequence[Row]) -> None:
+    headers = {shape: _is_header(shape) for shape in set(map(tuple, added))}
+    for is_header, run in groupby(added, lambda row: headers[tuple(row)]):
+        if is_header:
+            for row in run:
+                table.headers[table.length] = {**table.headers.get(table.length, {}), **_settings(row)}
+        else:
+            table.add_rows(list(run))
+
+
+def _is_header(names: tuple[str, ...]) -> bool:
+    """What a program writes as it starts: its environment, seed or settings."""
+    return any(name in names for name in ("env_info", "config", "args", "hparams")) and not any(
+        vocabulary.is_loss(name) for name in names
+    )
+
+
+def _settings(header: Row) -> Row:
+    nested = [value for value in header.values() if isinstance(value, dict)]
+    plain = {key: value for key, value in header.items() if not isinstance(value, dict) and "\n" not in str(value)}
+    return plain | {key: value for settings in nested for key, value in settings.items()}
+
+
+def _lines(text: str) -> list[str]:
+    return (
+        [line for line in re.split(r"[\r\n\0]+", text) if line.strip()]
+        if "\r" in text or "\0" in text
+        else [line for line in text.split("\n") if line.strip()]
+    )
+
+
+def _decode(line: str) -> Row | None:
+    for attempt in _attempts(line):
+        try:
+            row = jiter.from_json(attempt.encode())
+        except ValueError:
+            continue
+        return row if isinstance(row, dict) else None
+    return None
+
+
+def _attempts(line: str) -> Iterator[str]:
+    yield line
+    # A writer that died in mid-line leaves the next launch's first row glued to the stump.
+    if line.startswith('{"') and (opening := line[: line.find(":") + 1]) and (start := line.rfind(opening)) > 0:
+        yield line[start:]
