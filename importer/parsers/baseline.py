@@ -19,7 +19,7 @@ def read(file: File, document: Mapping[str, Any]) -> Source | None:
     rows.check_keys(len(lists))
     counters = [key for name in _COUNTERS for key in lists if vocabulary.plain(key) == name]
     steps = rows.step_column(lists.pop(counters[0])) if counters else None
-    series = {key: points for key, values in lists.items() for points in _points(key, values, steps).values()}
+    series = {name: points for key in lists for name, points in _points(key, lists[key], steps).items()}
     if not series:
         return None
     memory = document.get(_MEMORY)
@@ -31,7 +31,11 @@ def read(file: File, document: Mapping[str, Any]) -> Source | None:
 
 
 def _holds_numbers(values: object) -> bool:
-    return isinstance(values, list) and all(value is None or rows.number(value) is not None for value in values)
+    """Mostly, since one odd value must not cost its neighbours."""
+    if not isinstance(values, list):
+        return False
+    odd = [value for value in values if type(value) is not float and value is not None and rows.number(value) is None]
+    return 2 * len(odd) < max(len(values), 1)
 
 
 def _is_baseline(document: Mapping[str, Any], lists: Mapping[str, list[Any]]) -> bool:
@@ -39,14 +43,14 @@ def _is_baseline(document: Mapping[str, Any], lists: Mapping[str, list[Any]]) ->
     others = [value for key, value in document.items() if key not in lists and key != _MEMORY]
     if any(isinstance(value, list) and value for value in others) or any(map(vocabulary.names_a_sample, lists)):
         return False
-    return any(values and vocabulary.is_loss(key) for key, values in lists.items())
+    return any(map(vocabulary.is_loss, lists))
 
 
 def _points(key: str, values: list[Any], steps: Integers | None) -> dict[str, Series]:
     """Entry i is iteration i+1, unless a list as long gives the steps."""
     if steps is None or len(steps) != len(values) or (steps == rows.NO_STEP).any():
         steps = np.arange(1, len(values) + 1)
-    return rows.columns([{key: value} for value in values], steps)
+    return rows.listed(key, values, steps)
 
 
 def _numbers(snapshot: Mapping[str, Any]) -> dict[str, float]:

@@ -21,4 +21,4 @@ def _series(key: str, entry: Mapping[str, Any]) -> dict[str, Series]:
         values = {start + index * interval: value for index, value in enumerate(values)}
     if not isinstance(values, dict):
         return {}
-    return rows.columns([{key: value} for value in values.values()], list(values))
+    return rows.listed(key, list(values.values()), list(values))

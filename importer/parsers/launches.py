@@ -73,6 +73,13 @@ def check_count(launches: int) -> None:
         raise NotASourceError(f"starts over more than {MAX_LAUNCHES:,} times, the limit for one file; split it")
 
 
+def check_not_only_evaluation(cells: Mapping[str, Cells], steps: Integers) -> None:
+    """Lightning's `test()` and its like log to a folder of their own."""
+    keys = [key for key in cells if key != "epoch"]
+    if keys and steps.min() == steps.max() and all(map(vocabulary.is_evaluation, keys)):
+        raise NotASourceError("holds one evaluation, and no training")
+
+
 def _lead_and_starts(log: Log, order: Integers) -> tuple[Integers, list[_Start]]:
     """The rows of the key that best shows progress, which is the training loss where there is one."""
 

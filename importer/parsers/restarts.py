@@ -15,14 +15,15 @@ _CLOCK_RESET = 0.75  # The clocks of two writers differ by seconds, while a new 
 
 def find(steps: Integers, clock: Floats | None, one_row_per_step: bool) -> list[int]:
     """The positions at which a new launch begins. A clock counts the seconds since its launch began."""
-    if clock is not None:
-        return [int(each) for each in np.flatnonzero(clock[1:] < _CLOCK_RESET * clock[:-1] - 1) + 1]
     back = np.flatnonzero(steps[1:] < steps[:-1]) + 1
     starts = _without_second_writers(steps.tolist(), back.tolist()) if len(back) else []
     repeats = np.flatnonzero(steps[1:] == steps[:-1]) + 1
     if one_row_per_step and len(starts) == len(back) and 3 * len(repeats) < len(steps):
         starts += repeats.tolist()
-    return sorted(starts)
+    if clock is not None:
+        resets = np.flatnonzero(clock[1:] < _CLOCK_RESET * clock[:-1] - 1) + 1
+        starts = [*(start for start in starts if clock[start] < clock[start - 1]), *resets.tolist()]
+    return sorted(set(starts))
 
 
 def stride(steps: Sequence[int] | Integers) -> int | None:

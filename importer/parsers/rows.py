@@ -59,6 +59,11 @@ def columns(
     return series_of(cells_of(rows), step_column(steps), None if times is None else np.asarray(times, np.int64))
 
 
+def listed(key: str, values: Sequence[Any], steps: Sequence[object] | Integers) -> dict[str, Series]:
+    """The series of one key that is given as a list."""
+    return series_of(dict(numeric(key, np.arange(len(values)), values)), step_column(steps))
+
+
 def series_of(cells: Mapping[str, Cells], steps: Integers, times: Integers | None = None) -> dict[str, Series]:
     stepped = steps != NO_STEP
     all_stepped = stepped.all()
@@ -82,7 +87,7 @@ def cells_of(rows: Sequence[Row]) -> dict[str, Cells]:
         written = zip(*[rows[index].values() for index in indices], strict=True)
         positions = np.array(indices, np.int64)
         for key, column in zip(shape, written, strict=True):
-            for name, piece in _numeric(key, positions, column):
+            for name, piece in numeric(key, positions, column):
                 pieces[name].append(piece)
         check_keys(len(pieces))
     return in_logged_order({key: joined(parts) for key, parts in pieces.items()})
@@ -109,7 +114,8 @@ def in_logged_order(cells: Mapping[str, Cells]) -> dict[str, Cells]:
     return dict(sorted(((key, each) for key, each in cells.items() if len(each[0])), key=lambda item: item[1][0][0]))
 
 
-def _numeric(key: str, rows: Integers, column: Sequence[Any]) -> Iterator[tuple[str, Cells]]:
+def numeric(key: str, rows: Integers, column: Sequence[Any]) -> Iterator[tuple[str, Cells]]:
+    """The numbers in one column, and in the maps that it holds."""
     try:
         yield key, (rows, np.frombuffer(array("d", column)))
     except (TypeError, OverflowError):

@@ -1,5 +1,6 @@
 """The one place where bytes become text: UTF-8 unless a BOM says otherwise, with invalid bytes replaced."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -17,9 +18,13 @@ BLOCK_BYTES = MIB
 class Block:
     """Whole lines, with their line ends as written."""
 
-    text: str
+    utf8: bytes  # Without a BOM, and perhaps with invalid bytes. Scanning these saves decoding a second a gigabyte.
     end: int  # The offset in bytes at which the next block starts.
     closed: bool = True  # False for a last line that has no line end, and may be half-written.
+
+    @property
+    def text(self) -> str:
+        return self.utf8.decode(errors="replace")
 
 
 class Text:
@@ -63,14 +68,17 @@ class Text:
             cut = self._after_last_line(pending) or (MAX_LINE_BYTES if len(pending) > MAX_LINE_BYTES else 0)
             if cut:
                 start += cut
-                yield Block(self._decode(pending[:cut]), start)
+                yield Block(self._as_utf8(pending[:cut]), start)
                 pending = pending[cut:]
         if pending:
-            yield Block(self._decode(pending), start + len(pending), closed=False)
+            yield Block(self._as_utf8(pending), start + len(pending), closed=False)
 
     def _decode(self, data: bytes) -> str:
         text: str = webencodings.decode(data, self._encoding)[0]
         return text
+
+    def _as_utf8(self, data: bytes) -> bytes:
+        return data.removeprefix(BOM_UTF8) if self._encoding.name == "utf-8" else self._decode(data).encode()
 
     def _after_last_line(self, data: bytes) -> int:
         for line_end in "\n\r":  # In this order, so that no cut falls inside a `\r\n`.

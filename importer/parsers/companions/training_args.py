@@ -16,7 +16,9 @@ _ZIP, _PICKLE = b"PK\x03\x04", b"\x80\x02"
 _BARE_PICKLES = 4  # A magic number, a version and the machine's traits come first.
 
 # Attributes that the arguments gain as they are set up. The callback logs only the declared fields.
-_NOT_FIELDS = frozenset({"distributed_state", "deepspeed_plugin", "hf_deepspeed_config", "fsdp_plugin_args"})
+_NOT_FIELDS = frozenset(
+    {"distributed_state", "deepspeed_plugin", "hf_deepspeed_config", "fsdp_plugin_args", "mixed_precision"}
+)
 
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:

@@ -42,6 +42,8 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     if not cells:
         raise NotASourceError("is an event file without scalars")
     log = launches.Log(cells, np.frombuffer(events.steps, np.int64), events.times(), rounding=FLOAT32)
+    if not framework.counts_epochs:  # Keras keeps its validation in a file of its own.
+        launches.check_not_only_evaluation(cells, log.steps)
     traces = tuple(cut.trace for cut in launches.cut(log))
     _describe(traces, framework, events, setup)
     return Source(file, _FORMAT, traces, folder=folder, notes=losses.notes)

@@ -111,6 +111,7 @@ def _take_run(run: _Run, content: Any) -> None:
 
 def _items(items: Any) -> dict[str, Any]:
     found = {schema.text(item.key or b".".join(item.nested_key)): _value(item) for item in items[:]}
+    found = dict(sorted(found.items()))  # Newer clients write them in random order, and rows of one shape read faster.
     # Newer clients flatten an image or a histogram, so that its `_type` lies beside its width and size.
     if media := tuple(key.removesuffix("_type") for key in found if key.endswith("._type")):
         return {key: value for key, value in found.items() if not key.startswith(media)}

@@ -1,6 +1,5 @@
 """JSON Lines: an object a line. Also the same rows as one JSON list."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -26,11 +25,10 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     check(head)
     table, unread = Table(), 0
     for block in text.blocks():
-        if not block.closed and len(block.text) >= MAX_LINE_BYTES:
-            break
-        if len(block.text) >= MAX_LINE_BYTES - 4 and "\n" not in block.text:
+        lines = _lines(block.utf8)
+        if len(lines) == 1 and len(lines[0]) >= MAX_LINE_BYTES:
             raise SourceError(f"has a line longer than {MAX_LINE_BYTES // MIB} MiB; exclude it")
-        decoded = [_decode(line) for line in _lines(block.text)]
+        decoded = [_decode(line) for line in lines]
         _add(table, [row for row in decoded if row is not None])
         if block.closed:
             unread += decoded.count(None)
@@ -53,7 +51,7 @@ def first_rows(text: Text) -> list[Row]:
     """The rows in a file's head, if most of its lines are rows."""
     if "{" not in text.head:
         return []
-    lines = _lines(text.head)[:_ROWS_JUDGED]
+    lines = _lines(text.head.encode())[:_ROWS_JUDGED]
     found = [row for line in lines if (row := _decode(line)) is not None]
     return found if 2 * len(found) >= len(lines) else []
 
@@ -104,26 +102,24 @@ def _settings(header: Row) -> Row:
     return plain | {key: value for settings in nested for key, value in settings.items()}
 
 
-def _lines(text: str) -> list[str]:
-    return (
-        [line for line in re.split(r"[\r\n\0]+", text) if line.strip()]
-        if "\r" in text or "\0" in text
-        else [line for line in text.split("\n") if line.strip()]
-    )
+def _lines(data: bytes) -> list[bytes]:
+    return [line for line in data.replace(b"\0", b"\n").splitlines() if line.strip(b" \t\x1a")]
 
 
-def _decode(line: str) -> Row | None:
+def _decode(line: bytes) -> Row | None:
     for attempt in _attempts(line):
         try:
-            row = jiter.from_json(attempt.encode())
+            row = jiter.from_json(attempt)
         except ValueError:
             continue
         return row if isinstance(row, dict) else None
     return None
 
 
-def _attempts(line: str) -> Iterator[str]:
+def _attempts(line: bytes) -> Iterator[bytes]:
+    yield line
+    line = line.decode(errors="replace").strip("\ufeff\x1a ").encode()
     yield line
     # A writer that died in mid-line leaves the next launch's first row glued to the stump.
-    if line.startswith('{"') and (opening := line[: line.find(":") + 1]) and (start := line.rfind(opening)) > 0:
+    if line.startswith(b'{"') and (opening := line[: line.find(b":") + 1]) and (start := line.rfind(opening)) > 0:
         yield line[start:]

@@ -34,7 +34,7 @@ class Layout:
     clock: str | None = None  # The column that begins at zero with each launch.
     rounding: Rounding = EXACT
     one_row_per_step: bool | None = None  # None: if it counts epochs.
-    training_column: str | None = None  # Only training rows have it.
+    evaluation_repeats_keys: bool = False  # Rows without a learning rate count epochs, and have a `time` of their own.
     evaluation_counts_batches: bool = False  # Other rows give their own length where training rows give the step.
     ending: Callable[[Trace], Ending] = _untold
 
@@ -66,7 +66,7 @@ LAYOUTS = {
         one_row_per_step=True,
         evaluation_counts_batches=True,
     ),
-    "mmengine": Layout(("step", "data_time", "lr"), not_metrics=("iter",), training_column="lr"),
+    "mmengine": Layout(("step", "data_time", "time"), not_metrics=("iter",), evaluation_repeats_keys=True),
     "Ultralytics": Layout(("epoch", "time", "lr/pg0"), clock="time", rounding=_ULTRALYTICS),
     "Ultralytics before 8.3": Layout(("epoch", "lr/pg0"), rounding=_ULTRALYTICS),
     "YOLOv5": Layout(("epoch", "x/lr0"), rounding=_ULTRALYTICS),

@@ -68,8 +68,8 @@ def _place(table: Table, layout: Layout, counter: Counter, not_metrics: Collecti
         if (trains := training & keys.training_rows(phases)).any():
             borrowing |= training & ~trains & layout.evaluation_counts_batches
             training = trains
-    elif layout.training_column in cells and layout.training_column:
-        training = np.isin(np.arange(table.length), cells[layout.training_column][0])
+    elif layout.evaluation_repeats_keys and (rates := [key for key in cells if key.endswith("lr")]):
+        training = np.isin(np.arange(table.length), cells[rates[0]][0])
         cells = keys.apart_from_training(cells, training, "val/")
     elif borrowing.any():
         cells = keys.apart_from_training(cells, ~borrowing, "epoch/")
@@ -96,6 +96,7 @@ def _check_is_a_training(table: Table, placed: _Placed, counter: Counter) -> Non
     is_tensorboard_export = [plain(name) for name in table.names] == ["walltime", "step", "value"]
     if not placed.cells or not (is_tensorboard_export or any(map(vocabulary.is_metric, placed.cells))):
         raise NotASourceError(f"is a table with `{counter.name}`, but no loss or other training metric")
+    launches.check_not_only_evaluation(placed.cells, placed.steps)
     row_id = next((name for name in table.names if plain(name) in vocabulary.ROW_IDS), None)
     if row_id and placed.epochs is None and 2 * len(np.unique(placed.steps)) <= table.length:
         raise NotASourceError(f"is a table of samples, as its column `{row_id}` shows")
