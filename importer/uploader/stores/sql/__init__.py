@@ -1,0 +1,1 @@
+"""Bulk SQL: the rows that MLflow would write, without MLflow."""
