@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from importer.errors import StoreError
 from importer.redaction import redact
 from importer.uploader.stores.base import RunUpdate
-from importer.uploader.stores.library import mlflow_module
+from importer.uploader.stores.library import mlflow_module, one_line
 
 if TYPE_CHECKING:
     from importer.uploader.stores.api.server import Server
@@ -53,7 +53,9 @@ class Artifacts:
             try:
                 registry.get_artifact_repository(uri, self._server and self._server.uri).log_artifacts(folder)
             except Exception as error:  # Each kind of repository raises its own SDK's errors.
-                raise StoreError(redact(f"Cannot write artifacts to {uri} ({error}): check your access")) from error
+                raise StoreError(
+                    f"Cannot write artifacts to {redact(uri)} ({one_line(error)}): check your access"
+                ) from error
 
 
 def _write(update: RunUpdate, folder: Path) -> None:

@@ -7,6 +7,9 @@ import os
 from importlib import import_module
 from typing import Any
 
+from importer.errors import StoreError
+from importer.redaction import redact
+
 
 def mlflow_module(name: str) -> Any:
     """A module of `mlflow`, kept from writing into our output and from reporting our use of it."""
@@ -18,5 +21,15 @@ def mlflow_module(name: str) -> Any:
 
 
 def create_schema(uri: str, artifact_root: str) -> None:
-    store = mlflow_module("store.tracking.sqlalchemy_store").SqlAlchemyStore(uri, artifact_root)
-    store.engine.dispose()
+    sql_store = mlflow_module("store.tracking.sqlalchemy_store").SqlAlchemyStore
+    try:
+        sql_store(uri, artifact_root).engine.dispose()
+    except Exception as error:  # MLflow's, alembic's, SQLAlchemy's or the driver's.
+        raise StoreError(
+            f"Cannot create MLflow's tables ({one_line(error)}): check your access and disk space"
+        ) from error
+
+
+def one_line(error: object) -> str:
+    """Another program's complaint, made fit to stand inside ours."""
+    return redact(str(error)).strip().partition("\n")[0][:300]
