@@ -17,6 +17,7 @@ class Scope:
     excludes: tuple[str, ...] = ()
     open_archives: bool = False
     prune: bool = True
+    stores: tuple[str, ...] = ()  # The real paths of what this program writes to.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +27,19 @@ class Listing:
     folders: tuple[CheckpointFolder, ...] = ()
     omissions: tuple[Omission, ...] = ()
     digest: str = ""  # Changes when anything that a training is made from does.
+    revisions: tuple[object, ...] = ()  # For each file, what changes even if a rewrite keeps its size and time.
     links: Mapping[str, str] = field(default_factory=dict)  # For a folder reached by a symlink, the link's path.
+    empty_roots: tuple[str, ...] = ()
 
-    def as_named(self, path: str) -> str:
-        """A path as the user knows it: through the symlinks that led there."""
-        folder = path
-        while self.links and folder != (parent := dirname(folder)):
-            if folder in self.links:
-                return self.links[folder] + path[len(folder) :]
-            folder = parent
-        return path
+
+def as_named(path: str, links: Mapping[str, str]) -> str:
+    """A path as the user knows it: through the symlinks that led there."""
+    folder = path
+    while links and folder != (parent := dirname(folder)):
+        if folder in links:
+            return links[folder] + path[len(folder) :]
+        folder = parent
+    return path
 
 
 def unreadable(path: str, error: OSError) -> Omission:

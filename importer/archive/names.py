@@ -45,12 +45,12 @@ _FOLDERS = {
     "a cache": "__pycache__ .cache .ipynb_checkpoints .mypy_cache .ruff_cache .pytest_cache .triton .nv",
     "the file system's own": "lost+found .snapshot .snapshots .zfs .Trash .Trashes $RECYCLE.BIN __MACOSX",
 }
-CLUTTER = {name: what for what, names in _FOLDERS.items() for name in names.split()}
-"""Folders that hold no training, by name, and what each is."""
+_CLUTTER = {name: what for what, names in _FOLDERS.items() for name in names.split()}
+_HUB_DOWNLOADS = ("models--", "datasets--")  # Other people's trainings, in the Hugging Face cache.
 
 CACHE_MARKER = "CACHEDIR.TAG"
 CLUTTER_MARKERS = {"pyvenv.cfg": "an environment", "conda-meta": "an environment", CACHE_MARKER: "a cache"}
-"""The same, by the name of something that they hold."""
+"""What a folder is, by the name of something that it holds."""
 
 # Attached logs lie among a run's artifacts, and would come back as sources.
 _STORE = re.compile(r"/(?:mlruns|mlartifacts|[0-9a-f]{32}/artifacts)$")
@@ -70,6 +70,11 @@ def kind_of(name: str) -> Kind:
     if extension.startswith("data-") or name.startswith("._"):  # TensorFlow's shards; macOS's resource forks.
         return Kind.DATA
     return _KINDS.get(extension, Kind.CANDIDATE)
+
+
+def clutter(name: str) -> str | None:
+    """What a folder is, if its name shows that it holds no training."""
+    return "a cache" if name.startswith(_HUB_DOWNLOADS) else _CLUTTER.get(name)
 
 
 def is_store(folder: str) -> bool:

@@ -24,15 +24,22 @@ def overlapping(call: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
         if streak == _SLOW_STREAK:
             yield from _in_threads(call, items[done:])
             return
-        began = time.perf_counter()
+        began = _waited()
         result = call(item)
-        streak = streak + 1 if time.perf_counter() - began > _SLOW_CALL else 0
+        streak = streak + 1 if _waited() - began > _SLOW_CALL else 0
         yield result
+
+
+def _waited() -> float:
+    return time.perf_counter() - time.thread_time()
 
 
 def _in_threads(call: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     size = min(64, len(items) // _THREADS + 1)
     chunks = (items[start : start + size] for start in range(0, len(items), size))
-    with ThreadPoolExecutor(_THREADS) as pool:
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
         for results in pool.map(lambda chunk: [call(item) for item in chunk], chunks):
             yield from results
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C does not wait for the rest.

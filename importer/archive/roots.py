@@ -24,9 +24,9 @@ def survey(paths: Iterable[str | os.PathLike[str]], scope: Scope) -> Listing:
     roots: dict[str, Tree | Status | Omission] = {}
     for path in map(os.fspath, paths):
         root, found = remote.look_up(path) if remote.is_url(path) else _look_up(path, disk)
-        roots[root] = rules.check_excluded(root) or found
         if not remote.is_url(path) and root != (named := os.path.abspath(os.path.expanduser(path))):
-            walk.links[root] = named
+            rules.links[root] = named
+        roots[root] = rules.check_excluded(root) or found
     if not roots:
         raise UsageError("no path to read; name one, or set `paths` in the config")
 
@@ -73,4 +73,4 @@ def _with_empty_roots(listing: Listing) -> Listing:
             path = path.rpartition("/")[0]
     reason = "holds no files; check the path, and that its disk is mounted"
     empty = [Omission(root, Fate.SKIPPED, reason) for root in sorted(unheard)]
-    return replace(listing, omissions=(*listing.omissions, *empty))
+    return replace(listing, omissions=(*listing.omissions, *empty), empty_roots=tuple(sorted(unheard)))

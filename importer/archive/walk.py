@@ -40,7 +40,6 @@ class Walk:
         self._linked_files: dict[str, str] = {}  # The real path of each candidate that is behind a link.
         self._unopened: Counter[str] = Counter()
         self.omissions: list[Omission] = []
-        self.links: dict[str, str] = {}
 
     def add_file(self, status: Status) -> None:
         self._statuses[status.file.path] = status
@@ -140,7 +139,7 @@ class Walk:
         self._visited.add(target)
         if names.checkpoint_around(link):  # It belongs to its output folder, whichever disk holds it.
             return link
-        self.links[target] = link
+        self._rules.links[target] = link
         return target
 
     def listing(self, roots: Iterable[str]) -> Listing:
@@ -155,7 +154,8 @@ class Walk:
             folders=folders,
             omissions=(*summarise(omissions), *self._unopened_lines()),
             digest=_digest(statuses, folders, omissions),
-            links=self.links,
+            revisions=tuple(status.revision for status in statuses),
+            links=self._rules.links,
         )
 
     def _unopened_lines(self) -> Iterable[Omission]:
