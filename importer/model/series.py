@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -63,6 +64,15 @@ class Series:
 
 Metrics: TypeAlias = Mapping[str, Series]
 """Series by key, in the order that the keys were first logged. No series is empty."""
+
+_NOT_TRAINING = re.compile(r"eval|val|test|scale", re.IGNORECASE)
+
+
+def loss_key(series: Metrics) -> str | None:
+    """The training loss: of the keys named like a loss, the one that is logged most often, then the plainest."""
+    keys = [key for key in series if "loss" in key.lower()]
+    return min(keys, key=lambda key: (bool(_NOT_TRAINING.search(key)), -len(series[key]), len(key)), default=None)
+
 
 _EPOCH_ROUNDING = 0.005  # Writers that keep every other digit print the epoch to two decimals.
 

@@ -94,6 +94,7 @@ class Training:
     series: Metrics = field(default_factory=dict)  # The surviving history.
     rounding: Rounding = EXACT  # Of its coarsest source.
     params: Mapping[str, str] = field(default_factory=dict)
+    provisional_params: frozenset[str] = frozenset()  # Stand-ins for arguments that its first checkpoint will give.
     members: tuple[Member, ...] = ()
     fingerprints: tuple[Fingerprint, ...] = ()
     launches: tuple[Launch, ...] = ()

@@ -1,0 +1,125 @@
+"""Whether two accounts give the same values."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from importer.assembly.accounts import Account
+from importer.assembly.outlines import lead_key
+from importer.model import Ending, Mask, Metrics, Rounding, Series
+
+# Equal seeds give equal losses, but never equal run times.
+TIMING = re.compile(r"runtime|per_second|elapsed|(?<![a-z])time", re.IGNORECASE)
+
+# The keys that every writer copies unchanged. Others, such as memory or an averaged time, differ between two writers.
+_DECISIVE = re.compile(r"learning_rate|.*runtime")
+_MOST_ALIGNMENTS = 50
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """How the values of one account compare with another's, on the key that says most."""
+
+    shared: int = 0
+    equal: int = 0
+    opening: int = 0  # How many agree before the first that does not.
+    parts_at: int | None = None  # The other's step of that one.
+    shift: int = 0  # What to add to this account's steps to count as the other does.
+
+    @property
+    def complete(self) -> bool:
+        return self.opening > 0 and self.equal >= _NEARLY_ALL * self.shared
+
+    @property
+    def contradicts(self) -> bool:
+        return self.shared > 0 and self.opening == 0
+
+
+def agreement(ours: Account, theirs: Account, *, every_key: bool = False) -> Agreement:
+    own, other = ours.rows, theirs.rows
+    common = {key: own[key] for key in own if key in other}
+    lead = lead_key(common)
+    if lead is None or lead == "epoch":
+        return Agreement()
+    rounding = ours.trace.rounding | theirs.trace.rounding
+    stepless = bool(ours.trace.unplaced or theirs.trace.unplaced)
+    # Writers count from 0 or from 1, but one writer always counts alike.
+    shifts = (0,) if stepless or ours.source.format == theirs.source.format else (0, 1, -1)
+    found = max(
+        (_compare(lead, common[lead], other[lead], rounding, stepless, shift) for shift in shifts),
+        key=lambda each: (each.opening, each.shared if each.shift == 0 else -1),
+    )
+    if found.opening:
+        for key in common:
+            if key != lead and (every_key or _DECISIVE.fullmatch(key)):
+                check = _compare(key, common[key], other[key], rounding, stepless, found.shift)
+                if check.contradicts and _opens_within(check, found):
+                    return Agreement(found.shared, parts_at=check.parts_at)
+    return found
+
+
+def _opens_within(check: Agreement, found: Agreement) -> bool:
+    """Whether another key's first point lies in the stretch that agrees, and not in one that was rolled back."""
+    return found.parts_at is None or (check.parts_at is not None and check.parts_at < found.parts_at)
+
+
+def _compare(key: str, ours: Series, theirs: Series, rounding: Rounding, stepless: bool, shift: int) -> Agreement:
+    if stepless:
+        return _compare_in_order(key, ours, theirs, rounding)
+    left, right = Series(ours.steps + shift, ours.values).shared_with(theirs)
+    return _tally(rounding.agree(key, left.values, right.values), right, shift)
+
+
+def _compare_in_order(key: str, ours: Series, theirs: Series, rounding: Rounding) -> Agreement:
+    """Without steps, our values must turn up among theirs as a run."""
+    offsets = np.flatnonzero(rounding.agree(key, ours.values[:1], theirs.values))[:_MOST_ALIGNMENTS].tolist()
+    tallies = []
+    for offset in offsets or [0]:
+        right = theirs[offset : offset + len(ours)]
+        tallies.append(_tally(rounding.agree(key, ours.values[: len(right)], right.values), right, 0))
+    return max(tallies, key=lambda each: each.opening)
+
+
+def _tally(same: Mask, theirs: Series, shift: int) -> Agreement:
+    equal = int(np.count_nonzero(same))
+    if equal == len(same):
+        return Agreement(equal, equal, equal, None, shift)
+    opening = int(same.argmin())
+    return Agreement(len(same), equal, opening, int(theirs.steps[opening]), shift)
+
+
+def divergence(ours: Account, theirs: Account) -> int | None:
+    """The first step at which two states differ in any key."""
+    own, other = ours.trace.series, theirs.trace.series
+    end = min(ours.trace.last_step or 0, theirs.trace.last_step or 0)
+    partings = [(key, _first_difference(own[key], other[key], end)) for key in own if key in other]
+    closed = [each.trace.last_step for each in (ours, theirs) if each.trace.ending is Ending.FINISHED]
+    # A script often evaluates once more after training, which replaces the last step's figures in the final state.
+    replaced = closed[0] if len(closed) == 1 else None
+    return min(
+        (step for key, step in partings if step is not None and (step != replaced or key == "loss")), default=None
+    )
+
+
+def _first_difference(ours: Series, theirs: Series, end: int) -> int | None:
+    count = min(len(ours), len(theirs))
+    left, right = ours[:count], theirs[:count]
+    if left.values.tobytes() == right.values.tobytes() and left.steps.tobytes() == right.steps.tobytes():
+        return None
+    unequal = (left.values != right.values) & ~(np.isnan(left.values) & np.isnan(right.values))
+    steps = np.minimum(left.steps, right.steps)
+    # A closing summary adds points at the last step, which a state that went on does not have.
+    differs = np.where(left.steps == right.steps, unequal, steps < end)
+    return int(steps[differs.argmax()]) if differs.any() else None
+
+
+def first_timing(series: Metrics) -> int | None:
+    return min((int(series[key].steps[0]) for key in series if TIMING.search(key)), default=None)
+
+
+def conflict(values: Iterable[object]) -> bool:
+    """Whether those that are known differ."""
+    return len(set(values) - {None}) > 1

@@ -1,0 +1,25 @@
+"""The hash by which a training is recognised for good. Stored runs depend on this rule, so it never changes."""
+
+import hashlib
+
+from importer.model import Metrics
+
+
+def first_point(series: Metrics) -> str:
+    """The first step's first loss, else its first value that is no epoch. Empty if there is no point.
+
+    The step itself is left out, since a console's steps may be fitted anew when more evidence turns up.
+    """
+    if not series:
+        return ""
+    step = min(points.steps[0] for points in series.values())
+    keys = [key for key, points in series.items() if points.steps[0] == step]
+    key = min(keys, key=lambda key: ("loss" not in key.lower(), key == "epoch"))
+    return f"{key}={float(series[key].values[0])!r}"
+
+
+def digest(point: str, ordinal: int = 0) -> str:
+    """The ordinal counts the equal first points that came earlier in the same source."""
+    if not point:
+        return ""
+    return hashlib.sha256(f"{ordinal}:{point}".encode(errors="replace")).hexdigest()[:24]

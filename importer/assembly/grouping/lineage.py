@@ -1,0 +1,152 @@
+"""Which earlier launch a resumed one carries on."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from importer.assembly import paths
+from importer.assembly.comparison import conflict
+from importer.assembly.grouping.candidates import Neighbourhood
+from importer.assembly.grouping.roster import Roster, writes_elsewhere
+from importer.assembly.groups import Attempt, Group
+
+_SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
+_CLOSE_LEVEL = 0.15
+_RUN_ID = "wandb_run_id"
+
+
+class _Claim(NamedTuple):
+    """The evidence that one launch carries on another, the weightiest first."""
+
+    named: bool
+    reaches: bool
+    same_file: bool
+    file_nearness: int
+    same_folder: bool
+    level: float
+    time: int
+
+
+def link_resumes(roster: Roster) -> None:
+    stepped = [attempt for attempt in roster.attempts if attempt.start is not None]
+    nearby = Neighbourhood((attempt.first.home, attempt.time, attempt) for attempt in stepped)
+    by_name: defaultdict[str, list[Attempt]] = defaultdict(list)
+    for attempt in stepped:
+        for name in _names(attempt, attempt.output_dir):
+            by_name[name].append(attempt)
+    for attempt in sorted((each for each in stepped if not each.fresh), key=lambda each: (each.start, each.time)):
+        if _follow_loaded_checkpoint(roster, attempt):
+            continue
+        before, _ = roster.in_same_file(attempt)
+        names = _names(attempt, attempt.resumed_checkpoint or attempt.output_dir)
+        candidates = [*before, *(other for name in names for other in by_name[name][-50:])]
+        candidates += nearby.around(attempt.first.home, attempt.time)
+        claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(attempt, other, before))}
+        for other in sorted(claims, key=claims.__getitem__, reverse=True):
+            if _follow(
+                roster, attempt, roster.group_of(other), f"carries on the steps of {paths.name(other.first.path)}"
+            ):
+                break
+
+
+def _names(attempt: Attempt, folder: str | None) -> list[str]:
+    return [name for name in (*paths.parts_of(folder or "")[-1:], _run_id(attempt)) if name]
+
+
+def _run_id(attempt: Attempt) -> str | None:
+    return next(
+        (each.trace.setup.params[_RUN_ID] for each in attempt.accounts if _RUN_ID in each.trace.setup.params), None
+    )
+
+
+def _follow_loaded_checkpoint(roster: Roster, attempt: Attempt) -> bool:
+    step = attempt.start or 0
+    owners = [group for group in roster.histories_in(roster.loaded_folder(attempt)) if group.last >= step - 1]
+    owners = owners or roster.histories_in(roster.loaded_folder(attempt))
+    if not owners or roster.group_of(attempt) in owners:
+        return False
+    return _follow(roster, attempt, max(owners, key=lambda group: group.main.modified), "resumes from its checkpoint")
+
+
+def _follow(roster: Roster, attempt: Attempt, parent: Group, reason: str) -> bool:
+    own = roster.group_of(attempt)
+    if own is parent:
+        return True
+    folders = (own.output_folder, parent.output_folder)
+    if (writes_elsewhere(attempt, parent) or conflict(folders)) and _went_on(parent, attempt):
+        if attempt.resumed:
+            own.forked_from = own.forked_from or attempt.resumed_checkpoint or parent.output_folder or parent.output_dir
+        return bool(attempt.resumed)
+    return roster.join(attempt, parent, reason)
+
+
+def _went_on(parent: Group, attempt: Attempt) -> bool:
+    """Whether a training finished or saved again after the step that a launch took from it, which makes a fork."""
+    saves = [save.step for account in parent.accounts for save in account.trace.saves]
+    saves += [parent.history.last] if parent.history else []
+    planned = parent.main.trace.setup.planned_steps
+    finished = any(each.finished for each in parent.attempts) or (planned is not None and parent.last >= planned)
+    return finished or max(saves, default=0) > (attempt.start or 0)
+
+
+def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | None:
+    if other is attempt or other.start is None or not _came_first(other, attempt, other in before):
+        return None
+    same_run = _run_id(attempt) is not None and _run_id(attempt) == _run_id(other)
+    named = same_run or paths.alike(attempt.resumed_checkpoint or attempt.output_dir, other.output_dir)
+    slack = 2 * max(attempt.outline.interval, other.outline.interval, 1)
+    reaches = (attempt.start or 0) <= (other.last or 0) + (
+        slack if attempt.outline.interval or other.outline.interval else other.start
+    )
+    same_folder = attempt.first.home == other.first.home
+    level = _gap_in_level(attempt, other)
+    if not (named or _is_plausible(attempt, other, other in before, reaches, level)):
+        return None
+    position = -before.index(other) if other in before else 0
+    return _Claim(named, reaches, other in before, position, same_folder, -round(level or 0, 2), other.time)
+
+
+def _came_first(other: Attempt, attempt: Attempt, earlier_in_file: bool) -> bool:
+    if other.started and attempt.started and other.started > attempt.started and not earlier_in_file:
+        return False
+    if not earlier_in_file and {each.path for each in other.accounts} & {each.path for each in attempt.accounts}:
+        return False
+    ours, theirs = attempt.start or 0, other.start or 0
+    # Two that merely start late, at the same step, are two starts of a program that logs late.
+    return theirs < ours or (bool(attempt.resumed) and (earlier_in_file or (theirs == ours and bool(other.resumed))))
+
+
+def _is_plausible(attempt: Attempt, other: Attempt, same_file: bool, reaches: bool, level: float | None) -> bool:
+    """For two launches of which neither names the other."""
+    if paths.differ(attempt.resumed_checkpoint or attempt.output_dir, other.output_dir):
+        return False
+    if same_file:
+        return reaches or bool(attempt.resumed)
+    ours, theirs = attempt.outline.keys, other.outline.keys
+    if ours and theirs and 2 * len(ours & theirs) < min(len(ours), len(theirs)):
+        return False
+    if attempt.first.folder and attempt.first.folder == other.first.folder:
+        return reaches or bool(attempt.resumed)
+    if not reaches or attempt.first.source.format != other.first.source.format:
+        return False
+    same_plan = attempt.planned_steps is not None and attempt.planned_steps == other.planned_steps
+    if level is None:
+        return same_plan and attempt.first.home == other.first.home
+    return level <= (_SAME_LEVEL if same_plan or attempt.first.home == other.first.home else _CLOSE_LEVEL)
+
+
+def _gap_in_level(attempt: Attempt, other: Attempt) -> float | None:
+    """How far a launch's first values lie from the other's at that step, as a share of the larger."""
+    lead = attempt.outline.lead
+    if lead is None or lead not in other.outline.keys:
+        return None
+    values = other.first.rows[lead].values
+    position = ((attempt.outline.first_logged or 0) - (other.outline.first_logged or 0)) // (
+        other.outline.interval or 1
+    )
+    position = min(max(position, 0), len(values) - 1)
+    ours, theirs = attempt.outline.opening[:3], values[max(position - 1, 0) : position + 2]
+    with np.errstate(all="ignore"):
+        gap = np.abs(ours[:, None] - theirs) / np.maximum(np.abs(ours[:, None]), np.abs(theirs))
+    return float(np.nan_to_num(gap, nan=0.0, posinf=1.0).min(axis=1).mean())

@@ -1,0 +1,47 @@
+"""The logs that the processes of one launch wrote side by side, and copies of logs that hold no value to compare."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from importer.assembly import paths
+from importer.assembly.accounts import Account
+from importer.assembly.comparison import conflict
+
+_RANK = re.compile(r"(?i)(rank[-_.]?|/attempt_\d+/)(\d{1,5})(?!\d)")
+_WORKER = re.compile(r"(?i)((?:node|worker|workerlog|proc|host)[-_.]?)(\d{1,5})(?!\d)")
+
+
+def peers(accounts: list[Account]) -> Iterator[tuple[Account, Account, str]]:
+    crowds: defaultdict[tuple[Hashable, ...], list[Account]] = defaultdict(list)
+    for account in accounts:
+        for key in _keys(account):
+            crowds[account.index, *key].append(account)
+    for (_, kind, *_), crowd in crowds.items():
+        if len(crowd) > 1 and _is_one_launch(kind, crowd):
+            reason = "a copy of another of its logs" if kind == "copy" else "the log of another rank"
+            yield from ((crowd[0], other, reason) for other in crowd[1:])
+
+
+def _keys(account: Account) -> Iterator[tuple[Hashable, ...]]:
+    for kind, pattern in (("rank", _RANK), ("worker", _WORKER)):
+        if pattern.search(account.path):
+            yield kind, pattern.sub(r"\1", account.path)
+    trace = account.trace
+    if trace.setup.job_id:
+        yield "job", trace.setup.job_id, account.home
+    if not account.digest:
+        shown = (trace.last_step, trace.started, trace.failure and trace.failure.excerpt, account.output_dir)
+        yield "copy", paths.name(account.path), account.source.file.size, shown, *trace.setup.params.items()
+
+
+def _is_one_launch(kind: Hashable, crowd: list[Account]) -> bool:
+    if any(paths.differ(crowd[0].output_dir, other.output_dir) for other in crowd):
+        return False
+    if conflict(account.trace.setup.job_id for account in crowd):
+        return False
+    # `rank8` and `rank16` may be the ranks of two adapters. The ranks of a launch count from 0.
+    counted_from_zero = any(int(number) == 0 for account in crowd for _, number in _RANK.findall(account.path))
+    if kind == "rank":
+        return counted_from_zero
+    return sum(bool(account.digest) for account in crowd) <= 1
