@@ -1,0 +1,30 @@
+"""Proof that a file has only grown, so that its parser may go on from where it stopped."""
+
+import hashlib
+from typing import BinaryIO, NamedTuple
+
+_SAMPLE = 1 << 16
+_END = 4 << 20  # So much of each end is compared whole.
+_SAMPLES_BETWEEN = 128
+
+
+class Proof(NamedTuple):
+    size: int
+    digest: bytes
+
+
+def proof_of(stream: BinaryIO, size: int) -> Proof:
+    """Of a file's first bytes. Up to 16 MiB each one counts; past that, both ends and samples between them."""
+    stride = max(_SAMPLE, (size - 2 * _END) // _SAMPLES_BETWEEN)
+    tail = max(0, size - _END)
+    spans = [(0, min(size, _END)), *((start, _SAMPLE) for start in range(_END, tail, stride)), (tail, size - tail)]
+    digest = hashlib.sha256()
+    for start, length in spans:
+        stream.seek(start)
+        digest.update(stream.read(length))
+    stream.seek(0)
+    return Proof(size, digest.digest())
+
+
+def holds(proof: Proof, stream: BinaryIO, size: int) -> bool:
+    return size > proof.size and proof_of(stream, proof.size) == proof
