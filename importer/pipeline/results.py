@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
 from importer.model import Fate, Omission
+from importer.redaction import redact
 from importer.story import Summary
+from importer.uploader.plans import Action
+from importer.uploader.writer import Totals
 
-
-class Action(StrEnum):
-    """What became of a training, or in a dry run or `verify`, what would."""
-
-    CREATED = "created"
-    UPDATED = "updated"
-    SUPERSEDED = "superseded"  # Its files contradicted its run, so a new run took that one's place.
-    UNCHANGED = "unchanged"
-    OUTDATED = "outdated"  # This version or config reads its unchanged files otherwise; `refresh` applies that.
-    SKIPPED = "skipped"  # A copy, a run logged live, a deleted run, or no step yet.
-    FAILED = "failed"
+__all__ = ["Action", "Inspection", "PastImport", "Report", "RunReport", "Totals", "Undoing", "UndoneRun", "told"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +26,6 @@ class RunReport:
     run_id: str | None = None
     points: int = 0  # Sent, nested runs included.
     changes: tuple[str, ...] = ()  # A line for each write of a dry run, and for each difference that `verify` found.
-
-
-@dataclass(frozen=True, slots=True)
-class Totals:
-    """What was written, or in a dry run, what would be."""
-
-    experiments: int = 0
-    runs: int = 0
-    points: int = 0
-    requests: int = 0  # As it takes them over MLflow's API.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,7 +56,7 @@ class Report(_Result):
     dry_run: bool = False
     runs: tuple[RunReport, ...] = ()
     omissions: tuple[Omission, ...] = ()  # `sync` lists only those that it has not listed before.
-    totals: Totals = Totals()
+    totals: Totals = field(default_factory=Totals)
     cached: int = 0  # Trainings that `sync` skipped unread, which are not in `runs`.
     overlapped: bool = False  # Another importer held the lock, so this `sync` did nothing.
     warnings: tuple[str, ...] = ()  # To be shown even by a quiet `sync`.
@@ -112,6 +95,10 @@ class Undoing(_Result):
     @property
     def exit_status(self) -> int:
         return 0
+
+
+def told(omissions: Iterable[Omission]) -> tuple[Omission, ...]:
+    return tuple(Omission(redact(each.path), each.fate, redact(each.reason)) for each in omissions)
 
 
 def _plain(value: Any) -> Any:

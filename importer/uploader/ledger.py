@@ -1,0 +1,109 @@
+"""Our runs in one experiment, as the server listed them, indexed for claiming."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from importer.model import Fingerprint
+from importer.uploader import records, spelling, tags
+from importer.uploader.records import Extent, Mark, Record
+from importer.uploader.stores import StoredRun
+from importer.uploader.tags import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A stored run, with its bookkeeping read on demand."""
+
+    run: StoredRun
+
+    @property
+    def identity(self) -> str:
+        return self.run.tags[tags.ID]
+
+    @property
+    def undone(self) -> bool:
+        return self.run.deleted and records.UNDONE in self.run.tags
+
+    @cached_property
+    def fingerprints(self) -> frozenset[Fingerprint]:
+        return records.fingerprints_of(self.run.tags)
+
+    @cached_property
+    def record(self) -> Record:
+        return records.record_of(self.run.tags)
+
+    @cached_property
+    def mark(self) -> Mark | None:
+        return records.mark_of(self.run.tags)
+
+
+class Ledger:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.trainings: dict[str, Entry] = {}
+        self.others: set[str] = set()  # The ids of launches and superseded runs.
+        self._by_fingerprint: defaultdict[Fingerprint, list[Entry]] = defaultdict(list)
+        self._by_digest: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._below: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._identities: set[str] = set()
+        for entry in entries:
+            if entry.run.tags.get(tags.ROLE) == Role.TRAINING:
+                self._add_training(entry)
+            else:
+                self.others.add(entry.run.id)
+                self._below[entry.run.tags.get(tags.SUPERSEDED_BY) or entry.run.tags.get(tags.PARENT, "")].append(entry)
+
+    def at_same_place(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
+        """The runs that have one of these fingerprints, or none yet at one of these places."""
+        found = []
+        for fingerprint in fingerprints:
+            if fingerprint.digest:
+                found += self._by_fingerprint.get(fingerprint, ())
+            found += self._by_fingerprint.get(Fingerprint("", fingerprint.place), ())
+        return _distinct(found)
+
+    def anywhere(self, fingerprints: Iterable[Fingerprint], extent: Extent) -> list[Entry]:
+        """The runs that have one of these digests at any place."""
+        return _distinct(entry for key in _digests(fingerprints, extent) for entry in self._by_digest.get(key, ()))
+
+    def has_rival(self, entry: Entry) -> bool:
+        """Whether another active run may be of the same training."""
+        return any(other is not entry and not other.run.deleted for other in self.at_same_place(entry.fingerprints))
+
+    def launches(self, entry: Entry) -> Iterator[Entry]:
+        """Its nested launches, with those that stayed below a run that it superseded."""
+        for nested in self._below.get(entry.run.id, ()):
+            if nested.run.tags.get(tags.ROLE) == Role.LAUNCH:
+                yield nested
+            else:
+                yield from self.launches(nested)
+
+    def new_identity(self, fingerprints: Iterable[Fingerprint]) -> str:
+        """The same on every host, and distinct for look-alikes in one folder."""
+        first = min(fingerprints, key=lambda each: (not each.digest, each), default=Fingerprint("", ""))
+        identity = spelling.digest(f"{first.digest}\0{first.place}", 32)
+        while identity in self._identities:
+            identity = spelling.digest(identity, 32)
+        self._identities.add(identity)
+        return identity
+
+    def _add_training(self, entry: Entry) -> None:
+        self.trainings[entry.run.id] = entry
+        self._identities.add(entry.identity)
+        for fingerprint in [each for each in entry.fingerprints if each.digest] or entry.fingerprints:
+            self._by_fingerprint[fingerprint].append(entry)
+        for key in _digests(entry.fingerprints, None):
+            self._by_digest[key].append(entry)
+        if not any(each.digest for each in entry.fingerprints) and entry.record.extent:
+            self._by_digest[entry.record.extent.digest].append(entry)
+
+
+def _digests(fingerprints: Iterable[Fingerprint], extent: Extent | None) -> set[str]:
+    """A training without points is known by its files' names and sizes."""
+    return {each.digest for each in fingerprints if each.digest} or ({extent.digest} if extent else set())
+
+
+def _distinct(entries: Iterable[Entry]) -> list[Entry]:
+    """In the order in which every host prefers twins."""
+    return sorted(set(entries), key=lambda entry: entry.run.id)

@@ -1,0 +1,133 @@
+"""Trainings -> the runs of one experiment, a batch at a time."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from importer.errors import BackfillError, RunError, UsageError
+from importer.model import Outcome, Training
+from importer.redaction import redact
+from importer.uploader import reconcile, tags
+from importer.uploader.claims import Claims, Round
+from importer.uploader.holdings import Holdings
+from importer.uploader.ledger import Entry, Ledger
+from importer.uploader.live import LiveRuns
+from importer.uploader.planner import Planner
+from importer.uploader.plans import Action, Plan, Slot, Verdict
+from importer.uploader.policy import Policy, Verb
+from importer.uploader.stores import RunUpdate, Store
+from importer.uploader.subjects import Subject
+from importer.uploader.writer import Writer
+from importer.uploader.writes import Writes, writes_for
+
+
+class Upload:
+    def __init__(self, store: Store, writer: Writer, live_runs: LiveRuns, experiment: str, policy: Policy) -> None:
+        self.name = experiment
+        self.experiment = store.experiment(experiment)
+        if self.experiment and self.experiment.deleted:
+            raise UsageError(f"experiment {experiment!r} is deleted; restore it, or name another with --experiment")
+        self._store = store
+        self._writer = writer
+        self._policy = policy
+        self._created: set[str] = set()
+        self.ledger = self._read_ledger()
+        self._holdings = Holdings(store, policy.thorough)
+        self._claims = Claims(self.ledger, self._holdings, policy)
+        self._planner = Planner(self.ledger, self._claims, self._holdings, live_runs, policy)
+
+    def is_settled(self, run_id: str) -> bool:
+        """Whether a run needs nothing, given that its files have not changed."""
+        entry = self.ledger.trainings.get(run_id)
+        if entry is None:
+            return run_id not in self.ledger.others  # A run that was deleted for good stays so, like any deleted run.
+        is_open = entry.mark is None or entry.record.live or entry.run.status == reconcile.RUNNING
+        return not self.ledger.has_rival(entry) and (entry.run.deleted or not is_open)
+
+    def keep(self, run_id: str) -> None:
+        """Reserve a settled run, whose training is not sent."""
+        if entry := self.ledger.trainings.get(run_id):
+            self._claims.keep(entry)
+
+    def send(self, trainings: Sequence[Training], round: Round) -> list[Verdict | None]:
+        """Bring their runs up to date. None stands for a training to be sent again in the next round."""
+        subjects = [Subject.of(training) for training in trainings]
+        self._holdings.prefetch(
+            (subject.content, entry)
+            for subject in subjects
+            for entry in self.ledger.at_same_place(subject.fingerprints)
+        )
+        claims = [self._claims.claim(subject, round) for subject in subjects]
+        planned = [
+            claim and self._planner.plan(subject, claim) for subject, claim in zip(subjects, claims, strict=True)
+        ]
+        self._holdings.forget()
+        verdicts = self._carry_out([plan for plan in planned if isinstance(plan, Plan)])
+        return [verdicts[plan] if isinstance(plan, Plan) else plan for plan in planned]
+
+    def close_orphans(self) -> bool:
+        """End the RUNNING runs whose files are gone, once they are stale. True if some are still to wait for."""
+        waiting, updates = False, []
+        for entry in self._claims.unclaimed():
+            extent, places = entry.record.extent, [each.place for each in entry.fingerprints]
+            if entry.run.status != reconcile.RUNNING or entry.run.deleted or not all(map(self._policy.covers, places)):
+                continue
+            modified = extent.modified if extent else entry.run.started
+            if not self._policy.is_quiet(modified):
+                waiting = True
+                continue
+            running = [each for each in self.ledger.launches(entry) if each.run.status == reconcile.RUNNING]
+            updates += [reconcile.close(one, Outcome.UNFINISHED, modified) for one in (*running, entry)]
+        self._writer.update([update for update in updates if not update.run.deleted])
+        return waiting
+
+    def has_new_twins(self) -> bool:
+        """Whether another host created runs for our trainings meanwhile. The later of two hosts sees both."""
+        if not self._created:
+            return False
+        ledger = self._read_ledger()
+        return any(map(ledger.has_rival, (entry for id, entry in ledger.trainings.items() if id in self._created)))
+
+    def _read_ledger(self) -> Ledger:
+        runs = self._store.runs(self.experiment, tags.ID) if self.experiment else ()
+        entries = map(Entry, runs)
+        return Ledger(entry for entry in entries if not (entry.undone and self._policy.verb is Verb.IMPORT))
+
+    def _carry_out(self, plans: list[Plan]) -> dict[Plan, Verdict]:
+        self._create((plan, plan.main) for plan in plans)
+        self._create((plan, slot) for plan in plans for slot in plan.launches)
+        with tempfile.TemporaryDirectory(prefix="mlflow-backfill-") as scratch:
+            writes = {plan: each for plan in plans if (each := self._writes(plan, Path(scratch)))}
+            self._update((plan, update) for plan in writes for update in writes[plan].updates)
+        self._update((plan, update) for plan in writes for update in writes[plan].retirements)
+        return {plan: _failure(plan) if plan.error else writes[plan].verdict for plan in plans}
+
+    def _writes(self, plan: Plan, scratch: Path) -> Writes | None:
+        try:
+            return None if plan.error else writes_for(plan, self._policy, scratch)
+        except (BackfillError, OSError) as error:
+            plan.error = f"its logs cannot be attached: {error}"
+            return None
+
+    def _create(self, slots: Iterable[tuple[Plan, Slot]]) -> None:
+        new = [(plan, slot) for plan, slot in slots if slot.is_new and plan.writes]
+        if not new:
+            return
+        self.experiment = self.experiment or self._writer.create_experiment(self.name)
+        created = self._writer.create(self.experiment, [plan.new_run(slot) for plan, slot in new])
+        for (plan, slot), run in zip(new, created, strict=True):
+            if isinstance(run, RunError):
+                plan.error = str(run)
+            else:
+                slot.entry = Entry(run)
+                self._created.add(run.id)
+
+    def _update(self, updates: Iterable[tuple[Plan, RunUpdate]]) -> None:
+        due = [(plan, update) for plan, update in updates if not plan.error]
+        for (plan, _), error in zip(due, self._writer.update([update for _, update in due]), strict=True):
+            if error:
+                plan.error = str(error)
+
+
+def _failure(plan: Plan) -> Verdict:
+    return Verdict(Action.FAILED, redact(plan.error), plan.main.entry and plan.main.entry.run.id)
