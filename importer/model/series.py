@@ -99,7 +99,8 @@ class Rounding:
         with np.errstate(invalid="ignore", over="ignore"):
             distance = np.abs(ours - theirs)
             near = np.isfinite(distance) & (distance <= margin * (absolute + self.relative * np.abs(theirs)))
-        return near | (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        same: Mask = near | (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        return same
 
 
 EXACT = Rounding()

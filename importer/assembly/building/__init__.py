@@ -90,7 +90,7 @@ def _add_results(leg: Leg, group: Group) -> None:
 
 
 def _launches(legs: Sequence[Leg], verdicts: Sequence[outcomes.Verdict], setup: Setup) -> tuple[Launch, ...]:
-    launches = []
+    launches: list[Launch] = []
     seen: Counter[str] = Counter()
     for leg, (outcome, failure), own in zip(legs, verdicts, settings.launch_settings(legs, setup), strict=True):
         point = _first_point(leg)

@@ -51,7 +51,8 @@ def leg_of(attempt: Attempt, state: Account | None, setup: Setup) -> Leg:
     traces = _aligned(attempt.accounts, state, setup)
     first = traces[0]
     series: Metrics = {}
-    for trace in sorted(traces[::-1], key=lambda each: (not each.steps_estimated, -each.rounding.coarseness)):
+    surest_first = sorted(traces, key=lambda each: (each.steps_estimated, each.rounding.coarseness))
+    for trace in reversed(surest_first):
         series = overlay(_not_guessed_again(series, trace, traces), trace.series, same_events=True)
     outlines = [outline_of(trace) for trace in traces]
     endings = {trace.ending for trace in traces}

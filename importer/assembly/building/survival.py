@@ -19,6 +19,8 @@ def find_resumes(legs: Sequence[Leg], checkpoints: Collection[int], save_interva
 
 def _checkpoint_before(leg: Leg, saved: Collection[int], save_interval: int | None) -> int | None:
     start = leg.start or 0
+    if leg.interval > 1 and leg.first_logged == start + leg.interval:
+        return start  # It evaluated the checkpoint before its first step.
     step = newest_checkpoint(start - 1, saved, save_interval)
     # From an older checkpoint it would have logged sooner.
     if step is not None and (not leg.interval or leg.first_logged is None or step >= leg.first_logged - leg.interval):

@@ -19,10 +19,10 @@ def attempts_of(accounts: list[Account]) -> list[Attempt]:
     attempts = {account: Attempt([account]) for account in accounts}
     logging = [account for account in accounts if account.outline.keys]
     neighbours = Neighbourhood((account.home, _time(account), account) for account in logging)
-    for ours, theirs, reason in (*peers(accounts), *_repeaters(logging, neighbours)):
+    for ours, theirs, reason in (*peers(accounts), *_repeaters(logging, neighbours), *_addenda(logging, neighbours)):
         _join(attempts, ours, theirs, reason)
     for ours, theirs, reason in _second_writers(logging, neighbours):
-        if _is_addendum(theirs, ours) or not _keys(attempts[ours].accounts) & _keys(attempts[theirs].accounts):
+        if not _keys(attempts[ours].accounts) & _keys(attempts[theirs].accounts):
             _join(attempts, ours, theirs, reason)
     return list(dict.fromkeys(attempts.values()))
 
@@ -132,14 +132,26 @@ def _contemporaries(ours: Account, neighbours: Neighbourhood[Account]) -> Iterat
         right = theirs.outline
         if theirs.folder and theirs.source is not ours.source and right.started and right.ended:
             overlap = min(left.ended, right.ended) - max(left.started, right.started)
-            if overlap > -_SAME_MOMENT or (_is_addendum(theirs, ours) and right.started > left.started):
+            if overlap > -_SAME_MOMENT:
                 yield theirs, overlap
 
 
-def _is_addendum(later: Account, earlier: Account) -> bool:
-    """An evaluation after training opens a file of its own, and writes at the last step."""
-    added, trained = later.outline, earlier.outline
-    return added.start == added.last == trained.last and trained.lead not in added.keys
+def _addenda(accounts: list[Account], neighbours: Neighbourhood[Account]) -> Iterator[Link]:
+    """A summary, or an evaluation after training, has a file of its own that holds only the last step."""
+    for added in accounts:
+        if added.folder and added.outline.start == added.outline.last:
+            time = _time(added)
+            hosts = [each for each in neighbours.inside(added.home, time) if _is_added_to(added, each)]
+            if hosts:
+                host = min(hosts, key=lambda each: abs((each.outline.ended or each.modified) - time))
+                yield host, added, "adds figures to the last step of another of its files"
+
+
+def _is_added_to(added: Account, host: Account) -> bool:
+    trained = host.outline
+    if trained.last != added.outline.last or trained.start == trained.last:
+        return False
+    return trained.lead not in added.outline.keys or agreement(added, host).complete
 
 
 def _keys(accounts: Iterable[Account]) -> set[str]:

@@ -26,8 +26,8 @@ def shingles(values: Floats) -> Integers:
         power = np.floor(np.log10(size))
         codes = np.nan_to_num(np.rint(size / 10 ** (power - 3)) + (power + 50) * 10_000, posinf=0, neginf=0)
     first, second, third = (codes[offset : len(codes) - _WINDOW + 1 + offset].astype(np.int64) for offset in range(3))
-    hashes: Integers = (first << 40) | (second << 20) | third
-    return hashes[(first != second) | (second != third)]
+    hashes: Integers = ((first << 40) | (second << 20) | third)[(first != second) | (second != third)]
+    return hashes
 
 
 class Openings:

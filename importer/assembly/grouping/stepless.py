@@ -20,8 +20,8 @@ def link_stepless(roster: Roster) -> None:
         for name in paths.parts_of(attempt.output_dir or "")[-1:]:
             by_name[name].append(attempt)
     for attempt in sorted(stepless, key=lambda each: (each.first.path, each.first.index)):
-        name = paths.parts_of(attempt.output_dir or attempt.resumed_checkpoint or "")[-1:]
-        for group, reason in _hosts(roster, attempt, by_name[name[0]] if name else [], nearby):
+        parts = paths.parts_of(attempt.output_dir or attempt.resumed_checkpoint or "")
+        for group, reason in _hosts(roster, attempt, by_name[parts[-1]] if parts else [], nearby):
             own = roster.group_of(attempt)
             if _has_steps(own):
                 break

@@ -1,0 +1,159 @@
+"""Which logs are one launch, and which launches are one training."""
+
+import pytest
+
+from importer.model import Cause, Ending, Outcome, Rounding, Save, Series, Setup
+from tests.support.accounts import assemble, checkpoint, curve, files_of, launch, log, losses, only, state
+
+FIRST = losses(10, 1000)
+
+
+def writing_to(folder, **settings):
+    return Setup(output_dir=folder, **settings)
+
+
+def test_a_log_far_away_joins_the_state_whose_values_it_repeats():
+    training = only(checkpoint("models/out", 100, FIRST), log("slurm/2021/7.out", launch(losses(10, 130))))
+    assert (training.name, training.last_step) == ("out", 130)
+
+
+def test_a_log_without_values_joins_the_folder_that_it_names_on_another_machine():
+    lost = launch(first_step=1, last_step=130, setup=writing_to("/scratch/team/runs/b"))
+    a, b = assemble(
+        checkpoint("runs/a", 100, losses(10, 100, 7)), checkpoint("runs/b", 100, FIRST), log("x/1.out", lost)
+    )
+    assert (a.last_step, b.last_step) == (100, 130)
+
+
+def test_a_common_folder_name_in_another_project_is_not_the_named_folder():
+    lost = launch(first_step=1, last_step=130, setup=writing_to("out"))
+    assert len(assemble(checkpoint("other/out", 100, FIRST), log("project/train.log", lost))) == 2
+
+
+def test_a_log_that_names_the_folder_but_contradicts_its_state_is_another_training():
+    earlier = launch(losses(10, 300, seed=3), setup=writing_to("out"))
+    assert len(assemble(checkpoint("out", 100, FIRST), log("train.log", earlier))) == 2
+
+
+def test_two_equal_starts_in_one_log_are_two_trainings():
+    first, second = assemble(log("nohup.out", launch(losses(10, 50)), launch(losses(10, 50))))
+    assert first.fingerprints != second.fingerprints
+
+
+def test_of_two_starts_from_one_seed_the_state_goes_to_the_one_that_wrote_it():
+    crashed, went_on = launch(losses(10, 50), cause=Cause.CUDA_OOM), launch(losses(10, 120))
+    trainings = assemble(checkpoint("out", 100, FIRST), log("a.log", crashed), log("b.log", went_on))
+    assert [files_of(each) for each in trainings] == [{"a.log"}, {"b.log", "out/checkpoint-100/trainer_state.json"}]
+
+
+def test_a_copy_of_a_log_is_the_same_launch():
+    training = only(log("train.log", launch(FIRST)), log("backup/train.log", launch(losses(10, 500))))
+    assert (len(training.launches), training.last_step) == (1, 1000)
+
+
+def test_equal_values_logged_on_other_days_are_two_trainings():
+    assert (
+        len(assemble(log("a/train.log", launch(FIRST, minute=0)), log("b/train.log", launch(FIRST, minute=5000)))) == 2
+    )
+
+
+def test_rank_logs_are_one_launch_whose_cause_beats_its_echo():
+    training = only(
+        log("logs/rank0.log", launch(losses(10, 50), cause=Cause.NCCL)),
+        log("logs/rank1.log", launch(cause=Cause.CUDA_OOM, began_training=False)),
+    )
+    assert (len(training.launches), training.failure.cause) == (1, Cause.CUDA_OOM)
+
+
+def test_the_ranks_of_adapters_are_no_ranks_of_a_launch():
+    assert len(assemble(log("lora_rank8.log", launch(FIRST)), log("lora_rank16.log", launch(losses(10, 90, 2))))) == 2
+
+
+def test_writers_of_other_keys_at_the_same_time_are_one_launch():
+    def fit(minute, seed):
+        return [
+            log(f"fit/{part}/{seed}", launch(losses(0, 90, seed), key=key, minute=minute), folder="fit")
+            for part, key in (("train", "loss"), ("validation", "val_loss"))
+        ]
+
+    assert [files_of(each) for each in assemble(*fit(0, 1), *fit(2, 2))] == [
+        {"fit/train/1", "fit/validation/1"},
+        {"fit/train/2", "fit/validation/2"},
+    ]
+
+
+def test_an_evaluation_after_training_is_no_resume():
+    evaluated = log("out/2", launch({1000: 0.5}, key="eval_loss", minute=60), folder="out")
+    training = only(log("out/1", launch(FIRST, minute=0), folder="out"), evaluated)
+    assert (training.resumes, curve(training), curve(training, "eval_loss")) == ((), FIRST, {1000: 0.5})
+
+
+def test_the_more_precise_source_gives_the_value_and_the_other_its_time():
+    coarse = {step: round(value, 2) for step, value in FIRST.items()}
+    console = log("run/train.log", launch(coarse, minute=3, rounding=Rounding(absolute=0.005)))
+    training = only(console, log("run/table.csv", launch(FIRST), format="csv"))
+    assert curve(training) == FIRST
+    assert not training.times_estimated
+
+
+def test_sources_that_count_from_zero_and_from_one_are_aligned():
+    counted = losses(1, 30, every=1)
+    table = log("run/table.csv", launch({step - 1: value for step, value in counted.items()}), format="csv")
+    assert len(curve(only(table, log("run/events", launch(counted), format="events")))) == 30
+
+
+def test_a_file_that_carries_on_a_siblings_steps_is_ordered_by_them_and_not_by_name():
+    training = only(log("b.log", launch(losses(10, 130))), log("a.log", launch(losses(110, 200, seed=1))))
+    assert curve(training) == losses(10, 100) | losses(110, 200, seed=1)
+
+
+def test_a_resume_finds_its_own_start_among_others():
+    high = {step: value + 5 for step, value in losses(10, 130, seed=2).items()}
+    trainings = assemble(
+        log("a.log", launch(high)),
+        log("b.log", launch(losses(10, 130))),
+        log("c.log", launch(losses(110, 200, seed=1))),
+    )
+    assert [files_of(each) for each in trainings] == [{"a.log"}, {"b.log", "c.log"}]
+
+
+def test_a_late_start_does_not_join_a_neighbour_that_never_got_there():
+    assert len(assemble(log("a.log", launch(losses(10, 130))), log("b.log", launch(losses(510, 600))))) == 2
+
+
+@pytest.mark.parametrize(("saves", "count"), [((100,), 1), ((100, 200), 2)])
+def test_a_resume_into_another_folder_is_a_fork_if_the_first_saved_again(saves, count):
+    first = launch(losses(10, 230), setup=writing_to("runs/a"), saves=tuple(map(Save, saves)))
+    second = launch(
+        losses(110, 150, seed=1), setup=writing_to("runs/b"), resumed=True, resumed_checkpoint="runs/a/checkpoint-100"
+    )
+    trainings = assemble(log("1.log", first), log("2.log", second))
+    assert [each.forked_from for each in trainings] == [None, "runs/a/checkpoint-100"][:count]
+
+
+def test_a_launch_without_a_step_joins_the_folder_that_it_names():
+    failed = launch(cause=Cause.CUDA_OOM, setup=writing_to("out"), resumed=True)
+    training = only(checkpoint("out", 100, FIRST), log("retry.log", failed, minute=9))
+    assert (training.outcome, len(training.launches), training.last_step) == (Outcome.FAILED, 2, 100)
+
+
+def test_a_failed_start_after_a_finish_is_a_try_at_the_next_training():
+    done = launch(losses(10, 50), ending=Ending.FINISHED)
+    trainings = assemble(log("nohup.out", done, launch(cause=Cause.CUDA_OOM), launch(losses(10, 50, seed=1))))
+    assert [len(each.launches) for each in trainings] == [1, 2]
+
+
+@pytest.mark.parametrize(("began", "count"), [(True, 1), (False, 0)])
+def test_a_lone_launch_without_a_step_is_a_run_only_if_it_began_training(began, count):
+    assert len(assemble(log("a.log", launch(cause=Cause.EXCEPTION, began_training=began)))) == count
+
+
+def test_evaluation_alone_makes_no_run():
+    assert assemble(log("events", launch(series={"eval_loss": Series.of([0], [1.0])}))) == []
+
+
+def test_the_config_joins_and_splits():
+    stages = log("a/1.log", launch(losses(10, 130))), log("b/c/2.log", launch(losses(510, 600)))
+    assert only(*stages, join=(("1.log", "2.log"),)).last_step == 600
+    copies = state("a/trainer_state.json", FIRST), state("b/trainer_state.json", FIRST)
+    assert len(assemble(*copies, split=("b",))) == 2
