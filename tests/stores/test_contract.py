@@ -64,7 +64,9 @@ def test_an_experiment_is_created_once_and_known_when_deleted(store, client, exp
     created = store.create_experiment(name)
     assert store.create_experiment(name) == store.experiment(name) == created
     assert client.get_experiment(created.id).creation_time == created.created
+    assert created in store.experiments()
     client.delete_experiment(created.id)
+    assert name not in [listed.name for listed in store.experiments()]
     assert store.experiment(name) == replace(created, deleted=True)
 
 
@@ -182,9 +184,9 @@ def test_foreign_runs_are_active_untagged_and_from_any_experiment(store, client,
 
 def test_artifacts_land_where_mlflow_looks_for_them(store, client, run, tmp_path):
     (tmp_path / "log").write_text("from a file")
-    store.update([RunUpdate(run, artifacts={"a b/table #1.json": b"old"})])
-    assert store.update([RunUpdate(run, artifacts={"a b/table #1.json": b"{}", "x.log": tmp_path / "log"})]) == [None]
-    assert {file.path for file in client.list_artifacts(run.id, "a b")} == {"a b/table #1.json"}
+    store.update([RunUpdate(run, artifacts={"a b/表 (1).json": b"old"})])
+    assert store.update([RunUpdate(run, artifacts={"a b/表 (1).json": b"{}", "x.log": tmp_path / "log"})]) == [None]
+    assert {file.path for file in client.list_artifacts(run.id, "a b")} == {"a b/表 (1).json"}
     assert Path(client.download_artifacts(run.id, "x.log", tmp_path)).read_text() == "from a file"
     assert [file.file_size for file in client.list_artifacts(run.id, "a b")] == [2]
 

@@ -65,6 +65,9 @@ class RunUpdate:
 class Store(Protocol):
     def experiment(self, name: str) -> Experiment | None: ...
 
+    def experiments(self) -> list[Experiment]:
+        """The active ones that we may read."""
+
     def create_experiment(self, name: str) -> Experiment:
         """Create it, or return the one that another importer has just created."""
 

@@ -25,6 +25,11 @@ class PairedStore(SqlStore):
         self._require(ours == theirs or super().experiment(name) == theirs)
         return theirs
 
+    def experiments(self) -> list[Experiment]:
+        listed = self._server.experiments()
+        self._require(set(listed) <= set(super().experiments()))
+        return listed
+
     def create_experiment(self, name: str) -> Experiment:
         self._server.create_experiment(name)
         experiment = self.experiment(name)
@@ -36,7 +41,7 @@ class PairedStore(SqlStore):
         self._server.close()
 
     def _before_writing(self, experiment_id: str) -> None:
-        """A restored backup has the same experiments. Only a write that the server can see tells it from the original."""
+        """A restored backup has the same experiments. Only a write that the server sees tells the two apart."""
         if self._proven:
             return
         probe = [(f"backfill.probe.{uuid.uuid4().hex}", int(experiment_id))]

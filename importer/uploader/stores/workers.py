@@ -21,7 +21,7 @@ class Workers:
         self._pool = ThreadPoolExecutor(count, "store")
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Results in order. Items are drawn as workers come free, which bounds memory and lets an error end the rest."""
+        """Results in order. Items are drawn as workers come free, so memory is bounded and an error ends the rest."""
         if self._count == 1:
             return [work(item) for item in items]
         results = []

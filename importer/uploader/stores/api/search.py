@@ -19,13 +19,15 @@ _IDS_PER_FILTER = 100
 
 def find_experiment(api: Api, name: str) -> Experiment | None:
     try:
-        found = api.call("experiments/get-by-name", {"experiment_name": name})["experiment"]
+        return _experiment(api.call("experiments/get-by-name", {"experiment_name": name})["experiment"])
     except RefusedError as error:
         if error.code == "RESOURCE_DOES_NOT_EXIST":
             return None
         raise
-    deleted = found["lifecycle_stage"] != "active"
-    return Experiment(found["experiment_id"], name, int(found.get("creation_time", 0)), deleted)
+
+
+def active_experiments(api: Api) -> list[Experiment]:
+    return [_experiment(found) for found in _pages(api, "experiments/search", {"max_results": 1000}, "experiments")]
 
 
 def find_runs(api: Api, experiment_ids: Sequence[str], condition: str, view: str = "ALL") -> Iterator[Json]:
@@ -39,8 +41,7 @@ def find_runs(api: Api, experiment_ids: Sequence[str], condition: str, view: str
 
 
 def find_foreign_runs(api: Api, param: str, without_tag: str) -> Iterator[Json]:
-    experiments = _pages(api, "experiments/search", {"max_results": 1000}, "experiments")
-    ids = [experiment["experiment_id"] for experiment in experiments]
+    ids = [experiment.id for experiment in active_experiments(api)]
     has_param = f"params.`{param}` LIKE '%'"
     try:
         yield from find_runs(api, ids, f"{has_param} AND tags.`{without_tag}` IS NULL", "ACTIVE_ONLY")
@@ -86,6 +87,11 @@ def stored_run(run: Json) -> StoredRun:
 
 def pairs_of(run: Json, field: str) -> dict[str, str]:
     return {pair["key"]: pair.get("value", "") for pair in run.get("data", {}).get(field, ())}
+
+
+def _experiment(found: Json) -> Experiment:
+    deleted = found["lifecycle_stage"] != "active"
+    return Experiment(found["experiment_id"], found["name"], int(found.get("creation_time", 0)), deleted)
 
 
 def _pages(api: Api, endpoint: str, request: Json, field: str) -> Iterator[Json]:

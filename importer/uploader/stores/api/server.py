@@ -1,4 +1,4 @@
-"""A tracking server, as a good guest meets it: few connections, backoff with jitter, and no long wait for a dead one."""
+"""A tracking server, met as a good guest: few connections, backoff with jitter, no long wait for a dead one."""
 
 from __future__ import annotations
 

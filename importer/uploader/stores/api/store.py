@@ -27,6 +27,10 @@ class ApiStore:
         with self._essential():
             return search.find_experiment(self._api, name)
 
+    def experiments(self) -> list[Experiment]:
+        with self._essential():
+            return search.active_experiments(self._api)
+
     def experiment_tags(self, experiment_id: str) -> set[str]:
         with self._essential():
             found = self._api.call("experiments/get", {"experiment_id": experiment_id})["experiment"]

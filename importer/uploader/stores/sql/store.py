@@ -44,12 +44,10 @@ class SqlStore:
         self._in_scope, self._scope = ("e.workspace = ?", [workspace or "default"]) if scoped else ("TRUE", [])
 
     def experiment(self, name: str) -> Experiment | None:
-        rows = self._query(
-            "SELECT experiment_id, creation_time, lifecycle_stage FROM experiments e"
-            f" WHERE name = ? AND {self._in_scope}",
-            [name, *self._scope],
-        )
-        return next((Experiment(str(id_), name, made or 0, stage != "active") for id_, made, stage in rows), None)
+        return next(iter(self._experiments("name", name)), None)
+
+    def experiments(self) -> list[Experiment]:
+        return self._experiments("lifecycle_stage", "active")
 
     def create_experiment(self, name: str) -> Experiment:
         def create(session: Session) -> None:
@@ -118,6 +116,14 @@ class SqlStore:
 
     def _before_writing(self, experiment_id: str) -> None:
         """A subclass's chance to refuse."""
+
+    def _experiments(self, column: str, value: str) -> list[Experiment]:
+        rows = self._query(
+            "SELECT experiment_id, name, creation_time, lifecycle_stage FROM experiments e"
+            f" WHERE {column} = ? AND {self._in_scope}",
+            [value, *self._scope],
+        )
+        return [Experiment(str(id_), name, created or 0, stage != "active") for id_, name, created, stage in rows]
 
     def _update(self, updates: Sequence[RunUpdate]) -> list[RunError | None]:
         self._before_writing(updates[0].run.experiment_id)
