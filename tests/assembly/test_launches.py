@@ -1,5 +1,7 @@
 """Which logs are one launch, and which launches are one training."""
 
+from dataclasses import replace
+
 import pytest
 
 from importer.model import Cause, Ending, Outcome, Rounding, Save, Series, Setup
@@ -157,3 +159,9 @@ def test_the_config_joins_and_splits():
     assert only(*stages, join=(("1.log", "2.log"),)).last_step == 600
     copies = state("a/trainer_state.json", FIRST), state("b/trainer_state.json", FIRST)
     assert len(assemble(*copies, split=("b",))) == 2
+
+
+def test_a_summary_stands_in_only_for_a_missing_history():
+    summary = replace(log("run/summary.json", launch({1000: 0.5}, key="best"), folder="run"), stands_in=True)
+    assert set(only(summary).series) == {"best"}
+    assert set(only(summary, log("run/history", launch(FIRST), folder="run")).series) == {"loss"}

@@ -7,6 +7,7 @@ from importer.assembly import fingerprints
 from importer.assembly.building import clock, outcomes, settings, survival
 from importer.assembly.building.checkpoints import best_of, checkpoints_of
 from importer.assembly.building.legs import Leg, leg_of
+from importer.assembly.building.merging import overlay
 from importer.assembly.building.ordering import in_order
 from importer.assembly.building.states import with_history
 from importer.assembly.groups import Group
@@ -85,8 +86,8 @@ def _add_results(leg: Leg, group: Group) -> None:
         logged = {key: leg.series[key].at(last) for key in results if key in leg.series}
         runtime = logged.get("train_runtime")
         if runtime is None or abs(runtime - results["train_runtime"]) <= leg.rounding.relative * runtime + 1e-3:
-            added = {key: Series.of([last], [value]) for key, value in results.items() if key not in leg.series}
-            leg.series = {**leg.series, **added}
+            added = {key: Series.of([last], [value]) for key, value in results.items() if logged.get(key) is None}
+            leg.series = overlay(leg.series, added, same_events=True)
 
 
 def _launches(legs: Sequence[Leg], verdicts: Sequence[outcomes.Verdict], setup: Setup) -> tuple[Launch, ...]:

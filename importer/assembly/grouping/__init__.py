@@ -38,7 +38,9 @@ def group(
     companions = [source for source in joined if source.companion and not source.traces]
     tellers = [source for source in joined if source.traces or not source.companion]
     known = [*(paths.parent(folder.path) for folder in folders), *map(home_of, companions)]
-    formed = [each for part in overrides.partitions(tellers) for each in _form(part, known)]
+    told = {source.folder for source in tellers if not source.stands_in and any(each.series for each in source.traces)}
+    needed = [source for source in tellers if not (source.stands_in and source.folder in told)]
+    formed = [each for part in overrides.partitions(needed) for each in _form(part, known)]
     groups = sorted(filter(_is_training, overrides.joined(formed)), key=lambda each: (each.main.path, each.main.index))
     belongings = Belongings(groups)
     belongings.give_folders(folders)
@@ -83,6 +85,8 @@ def _account_for_the_rest(
 
 
 def _why_unused(source: Source) -> str:
+    if source.stands_in:
+        return "adds nothing to the history beside it"
     if failure := next((trace.failure for trace in source.traces if trace.failure), None):
         return f"failed ({failure.cause}) before any sign of training, and belongs to no training that was found"
     return "shows no training"
