@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import logging
 import os
+import threading
 from importlib import import_module
 from typing import Any
 
 from importer.errors import StoreError
 from importer.redaction import redact
+
+_MIGRATING = threading.Lock()  # Alembic keeps the migration under way in a global.
 
 
 def mlflow_module(name: str) -> Any:
@@ -23,7 +26,8 @@ def mlflow_module(name: str) -> Any:
 def create_schema(uri: str, artifact_root: str) -> None:
     sql_store = mlflow_module("store.tracking.sqlalchemy_store").SqlAlchemyStore
     try:
-        sql_store(uri, artifact_root).engine.dispose()
+        with _MIGRATING:
+            sql_store(uri, artifact_root).engine.dispose()
     except Exception as error:  # MLflow's, alembic's, SQLAlchemy's or the driver's.
         raise StoreError(
             f"Cannot create MLflow's tables ({one_line(error)}): check your access and disk space"

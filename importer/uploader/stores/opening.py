@@ -28,6 +28,10 @@ def open_store(
     if _scheme(uri) in _SERVER_SCHEMES:
         server = _open_server(uri, throttle)
         return _pair(server, backend_store_uri, throttle, read_only) if backend_store_uri else server
+    if "://" not in uri and not uri.startswith("file:") and not os.path.isdir(uri):
+        raise UsageError(
+            f"{redact(uri)} is not a tracking URI: write http://host:port, sqlite:///path or postgresql://host/database"
+        )
     if backend_store_uri:
         raise UsageError(f"--backend-store-uri needs the server's URL as --tracking-uri, not {redact(uri)}")
     if database := _database(uri, read_only):

@@ -31,7 +31,7 @@ _LAST_TIMEOUT = 5.0
 _BACKOFF = wait_random_exponential(0.2, max=8)
 
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
-_READS = ("experiments/get", "experiments/get-by-name", "runs/get", "metrics/get-history")
+_READS = ("experiments/get", "experiments/get-by-name", "metrics/get-history")
 _LOGIN = "set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
 
 
@@ -58,7 +58,12 @@ class Server:
     def call(self, endpoint: str, request: Mapping[str, Any] | bytes, recover: Recovery | None = None) -> Json:
         path = f"/api/2.0/mlflow/{endpoint}"
         if endpoint in _READS:
-            return self._retried(lambda timeout: self._send("GET", path, {}, timeout, params=request), recover)
+            reply = self._retried(lambda timeout: self._send("GET", path, {}, timeout, params=request), recover)
+            if (
+                endpoint.startswith("experiments/") and "experiment" not in reply
+            ):  # A first call is always one of these.
+                raise self._not_mlflow(200)
+            return reply
         body = request if isinstance(request, bytes) else json.dumps(request).encode()
         headers = {"Content-Type": "application/json"}
         return self._retried(lambda timeout: self._send("POST", path, headers, timeout, data=body), recover)
@@ -86,7 +91,7 @@ class Server:
             sent = True
             # Later attempts get what is left of the first one's time, so that silences do not add up.
             left = self._timeout - (time.monotonic() - began)
-            return send(self._timeout if self._quiet_until > began else max(left, _LAST_TIMEOUT))
+            return send(self._timeout if self._quiet_until > began else max(left, min(self._timeout, _LAST_TIMEOUT)))
 
         retrying = Retrying(
             retry=retry_if_exception_type(_TransientError),
@@ -147,7 +152,10 @@ class Server:
             return reply
         if isinstance(reply, dict) and "error_code" in reply:
             raise RefusedError(reply["error_code"], one_line(reply.get("message", reply["error_code"])))
-        raise StoreError(f"{self.name} does not answer as MLflow does (status {status}): check the address and login")
+        raise self._not_mlflow(status)
+
+    def _not_mlflow(self, status: int) -> StoreError:
+        return StoreError(f"{self.name} does not answer as MLflow does (status {status}): check the address and login")
 
 
 def _failure(state: RetryCallState) -> _TransientError:
