@@ -9,6 +9,7 @@ from importer.model import File, Integers, Series, Source, Trace
 from importer.parsers import rows, vocabulary
 
 _MEMORY = "memo info"
+_MAX_TEST_SETTINGS = 8
 _COUNTERS = ("globalstep", "step", "steps", "iteration", "iterations", "epoch", "epochs")
 
 
@@ -43,7 +44,9 @@ def _is_baseline(document: Mapping[str, Any], lists: Mapping[str, list[Any]]) ->
     others = [value for key, value in document.items() if key not in lists and key != _MEMORY]
     if any(isinstance(value, list) and value for value in others) or any(map(vocabulary.names_a_sample, lists)):
         return False
-    return any(map(vocabulary.is_loss, lists))
+    if len(others) > _MAX_TEST_SETTINGS + len(lists):  # A config, with a list here and there.
+        return False
+    return any(vocabulary.is_loss(key) and not vocabulary.is_setting(key) for key in lists)
 
 
 def _points(key: str, values: list[Any], steps: Integers | None) -> dict[str, Series]:

@@ -10,7 +10,7 @@ def _names(words: str) -> tuple[str, ...]:
 
 # All in `plain` spelling. Where a table has several counters, the first of these that moves is its step.
 STEPS = _names("""
-    globalstep trainglobalstep trainerglobalstep globalstepmaxsteps currentsteps numupdates globaliter globaliteration
+    globalstepmaxsteps globalstep trainglobalstep trainerglobalstep currentsteps numupdates globaliter globaliteration
     step trainstep trainingstep optimizerstep iteration iter iternum itr trainingiteration update
     timetotaltimesteps totaltimesteps timesteps timestep steps iterations iters updates batch batchidx
 """)
@@ -27,16 +27,20 @@ _SAMPLE_FIELDS = frozenset(
     _names("""
     prompt completion response instruction question answer sentence text messages conversations input output
     label labels target prediction predictions pred preds logits ytrue ypred truelabel predictedlabel groundtruth
-    sampleid sampleidx exampleid imageid userid image filename observation action
+    predicted actual sampleid sampleidx exampleid imageid userid image filename observation action
     """)
 )
 _METRIC_WORDS = frozenset(
     _names("""
     acc accuracy lr ppl perplexity nll bpb bpc elbo kl entropy grad gradnorm reward rewards rew return returns
-    err error mse mae rmse mape r2 auc auroc f1 precision recall map ap ap50 map50 top1 top5 acc1 acc5 iou miou dice
-    psnr ssim lpips fid bleu rouge wer cer ndcg mrr score cost train training val valid validation eval test
+    mse mae rmse mape auc auroc f1 recall ap50 map50 top1 top5 acc1 acc5 iou miou dice psnr ssim lpips bleu rouge
+    wer cer ndcg mrr
     """)
 )
+_EVERYDAY_METRIC_WORDS = frozenset(
+    _names("err error score cost objective precision map ap r2 fid train training val valid validation eval test")
+)
+_SETTING_WORDS = frozenset(_names("weight weights coef coefs coeffs lambda lambdas scales factors ratios mask layers"))
 _EVALUATION_WORDS = frozenset(_names("val valid validation eval evaluation test dev predict best"))
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*")
 
@@ -60,6 +64,16 @@ def is_loss(key: str) -> bool:
 def is_metric(key: str) -> bool:
     """Whether a key is one that trainings log, and other tables seldom have."""
     return is_loss(key) or not _METRIC_WORDS.isdisjoint(_words(key)) or "learningrate" in plain(key)
+
+
+def could_be_metric(key: str) -> bool:
+    """Whether a key is one that trainings log, though scoreboards and ledgers have it too."""
+    return not _EVERYDAY_METRIC_WORDS.isdisjoint(_words(key))
+
+
+def is_setting(key: str) -> bool:
+    """`loss_weights` is a list of numbers, and no curve."""
+    return not _SETTING_WORDS.isdisjoint(_words(key))
 
 
 def is_evaluation(key: str) -> bool:

@@ -12,7 +12,8 @@ from importer.parsers.base import MAX_SETTINGS_BYTES, ParseOptions
 from importer.parsers.companions import pickles
 from importer.parsers.text import Text
 
-_ZIP, _PICKLE = b"PK\x03\x04", b"\x80\x02"
+_ZIP = b"PK\x03\x04"
+_PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _BARE_PICKLES = 4  # A magic number, a version and the machine's traits come first.
 
 # Attributes that the arguments gain as they are set up. The callback logs only the declared fields.
@@ -22,7 +23,7 @@ _NOT_FIELDS = frozenset(
 
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
-    if not text.raw_head.startswith((_ZIP, _PICKLE)):
+    if not text.raw_head.startswith((_ZIP, *_PICKLES)):
         return None
     if file.size <= MAX_SETTINGS_BYTES:
         for found in _pickled(text.raw(MAX_SETTINGS_BYTES)):
@@ -40,7 +41,7 @@ def _is_field(key: object) -> bool:
 def _pickled(data: bytes) -> Iterator[object]:
     stream = io.BytesIO(data)
     try:
-        if data.startswith(_PICKLE):
+        if data.startswith(_PICKLES):
             yield from (pickles.load(stream) for _ in range(_BARE_PICKLES) if stream.tell() < len(data))
             return
         with zipfile.ZipFile(stream) as container:

@@ -55,7 +55,11 @@ def _writer(folder: str, cells: dict[str, Cells], events: Events) -> tuple[Frame
     if name in _KERAS_PREFIXES and any(key.startswith("epoch_") for key in cells):
         keras = Framework(lambda key: re.sub("^epoch_", _KERAS_PREFIXES[name], key), counts_epochs=True)
         return keras, parent
-    framework = spelling.TRAINER if "per_device_train" in events.texts.get("args", "") else spelling.framework_of(cells)
+    framework = spelling.framework_of(cells)
+    if "per_device_train" in events.texts.get("args", ""):  # Arguments come first, so a young file is told right too.
+        framework = spelling.TRAINER
+    elif "train_iters" in events.texts:
+        framework = spelling.MEGATRON
     if _HPARAMS_FOLDER.fullmatch(name):
         folder, parent = parent, dirname(parent)
     if framework is spelling.TRAINER or "per_device_train_batch_size" in events.hparams:

@@ -25,10 +25,14 @@ class Counter:
 
 
 def choose(table: Table) -> Counter:
-    """The global step, else the epoch. A column that stands still, such as a planned total, comes last."""
+    """The global step, else the epoch. A column that stands still, such as a planned total, comes last,
+    and one that only a few closing rows have is passed over.
+    """
     counters = [_counter(table, name) for name in table.find(vocabulary.STEPS + vocabulary.EPOCHS)]
     counted = [(counter, counter.steps[counter.steps != NO_STEP]) for counter in counters]
     usable = [(counter, steps) for counter, steps in counted if len(steps) and not _are_dates(counter, steps)]
+    most = max((len(steps) for counter, steps in usable if not counter.counts_epochs), default=0)
+    usable = [(counter, steps) for counter, steps in usable if counter.counts_epochs or 4 * len(steps) > most]
     if not usable:
         raise NotASourceError("is a table without a step or epoch column")
     return next((counter for counter, steps in usable if steps.min() < steps.max()), usable[0][0])

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -106,6 +107,8 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
         raise SourceError("has more cells in its rows than in its header; if it has decimal commas, save it with `;`")
     if too_long := len(lines) - len(fitting):
         table.notes.append(f"rows with more cells than the header were left out: {too_long:,}")
+    is_exact_by_default = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    exact: dict[str, Any] = {} if is_exact_by_default else {"float_precision": "round_trip"}
     try:
         frame = pd.read_csv(
             io.StringIO("\n".join([separator * (len(names) - 1), *fitting])),  # The first line sets the width.
@@ -116,8 +119,8 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
             keep_default_na=False,  # An empty cell is no point, while `nan` is one.
             na_values=[""],
             decimal=marks.decimal,
-            float_precision="round_trip",
             low_memory=False,
+            **exact,
         ).dropna(how="all")
     except (ValueError, OverflowError) as error:
         raise SourceError(f"is broken CSV ({str(error).strip()}); mend or exclude it") from None

@@ -15,7 +15,7 @@ from importer.parsers.rows import NO_STEP, Cells
 from importer.parsers.tables import clocks, counters, keys
 from importer.parsers.tables.counters import Counter
 from importer.parsers.tables.layouts import NAMES_IN_OUTPUT_FOLDERS, Layout, layout_of
-from importer.parsers.tables.table import TOTALS, Table
+from importer.parsers.tables.table import TOTALS, Table, is_kept_as_written
 from importer.parsers.vocabulary import plain
 
 
@@ -93,13 +93,20 @@ def _rows_with_only_an_epoch(table: Table, counter: Counter) -> Mask:
 
 
 def _check_is_a_training(table: Table, placed: _Placed, counter: Counter) -> None:
-    is_tensorboard_export = [plain(name) for name in table.names] == ["walltime", "step", "value"]
-    if not placed.cells or not (is_tensorboard_export or any(map(vocabulary.is_metric, placed.cells))):
+    if not placed.cells or not _has_metrics(table, placed.cells, counter):
         raise NotASourceError(f"is a table with `{counter.name}`, but no loss or other training metric")
     launches.check_not_only_evaluation(placed.cells, placed.steps)
     row_id = next((name for name in table.names if plain(name) in vocabulary.ROW_IDS), None)
     if row_id and placed.epochs is None and 2 * len(np.unique(placed.steps)) <= table.length:
         raise NotASourceError(f"is a table of samples, as its column `{row_id}` shows")
+
+
+def _has_metrics(table: Table, metrics: Collection[str], counter: Counter) -> bool:
+    if any(map(vocabulary.is_metric, metrics)) or list(map(plain, table.names)) == ["walltime", "step", "value"]:
+        return True  # The last is a chart downloaded from TensorBoard.
+    has_text = any(name not in metrics and not is_kept_as_written(name) for name in table.names)
+    is_everyday_counter = plain(counter.name) in ("round", "episode", "batch", "steps")
+    return not has_text and not is_everyday_counter and any(map(vocabulary.could_be_metric, metrics))
 
 
 def _runs(table: Table, log: Log) -> list[list[Cut]]:
