@@ -1,9 +1,10 @@
 """Object stores, through fsspec. Credentials and the endpoint come from the store's usual settings."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 from importer.archive.trees import Index, Status
 from importer.errors import UsageError
@@ -47,9 +48,25 @@ def _status(path: str, details: dict[str, Any]) -> Status:
     return Status(File(path, details["size"], int(seconds * 1000)), details.get("ETag"))
 
 
-def open_object(url: str) -> BinaryIO:
-    with _file_system(url) as (system, inner):
-        return cast(BinaryIO, system.open(inner, "rb", block_size=_BLOCK))
+class Object(io.RawIOBase):
+    """An object's bytes, fetched as they are read."""
+
+    def __init__(self, url: str) -> None:
+        with _file_system(url) as (system, inner):
+            self._file = system.open(inner, "rb", block_size=_BLOCK)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return int(self._file.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        with _as_os_errors():
+            return int(self._file.readinto(buffer))
 
 
 def exists(url: str) -> bool:
@@ -64,7 +81,7 @@ def is_file(url: str) -> bool:
 
 @contextmanager
 def _file_system(url: str) -> Iterator[tuple[Any, str]]:
-    """A URL's file system and its path there. Each store's client has its own errors, which all become OSError."""
+    """A URL's file system and its path there."""
     scheme = url.partition("://")[0]
     try:
         import fsspec
@@ -73,8 +90,15 @@ def _file_system(url: str) -> Iterator[tuple[Any, str]]:
     except (ImportError, ValueError) as error:
         remedy = "pip install 'mlflow-backfill[s3]'" if scheme == "s3" else "install fsspec and its driver"
         raise UsageError(f"cannot read {scheme}:// paths ({error}); {remedy}") from None
-    try:
+    with _as_os_errors():
         yield system, system._strip_protocol(url)
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Each store's client has errors of its own."""
+    try:
+        yield
     except OSError:
         raise
     except Exception as error:

@@ -8,8 +8,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import IO, Any, BinaryIO, cast
 
 from importer.archive import remote
@@ -96,12 +95,6 @@ def decompressed(stream: BinaryIO, allowance: Allowance) -> BinaryIO:
     return stream
 
 
-@contextmanager
-def open_stored(path: str) -> Iterator[BinaryIO]:
+def open_stored(path: str) -> BinaryIO:
     """The bytes of a file on a disk or in an object store, as they lie there."""
-    if remote.is_url(path):
-        with remote.open_object(path) as stream:
-            yield io.BufferedReader(cast(io.RawIOBase, stream), _BUFFER)
-    else:
-        with open(path, "rb") as stream:
-            yield stream
+    return io.BufferedReader(remote.Object(path), _BUFFER) if remote.is_url(path) else open(path, "rb")

@@ -45,8 +45,8 @@ def glob(value: Any, key: str) -> str:
 
 
 def _plain_glob(value: Any, key: str) -> str:
-    if globs.captures(glob(value, key)):
-        raise mistake(key, "cannot name parts of a path with `{...}`; write `*`")
+    if re.search(r"\{.*\}", text(value, key)):
+        raise mistake(key, "cannot use `{...}`; write `*`, or one glob for each choice")
     return glob(value, key)
 
 
@@ -104,31 +104,38 @@ def _checked(rule: Rule, prefix: str) -> Rule:
 plain_globs = several(_plain_glob)
 _LABELS: dict[str, Any] = {"name": text, "owner": text, "tags": _tags}
 _KEYS: dict[str, Any] = {"drop": several(text), "rename": mapping(text)}
-_SETTINGS = table(
-    {
-        "paths": several(text),
-        "exclude": plain_globs,
-        "open_archives": switch,
-        "prune": switch,
-        "workers": count,
-        "timezone": timezone,
-        "experiment": _experiment,
-        **_LABELS,
-        "rules": several(_rule),
-        "metrics": table({**_KEYS, "thin": _thin}),
-        "params": table({**_KEYS, "patterns": several(pattern)}),
-        "dialects": several(_dialect),
-        "join": _join,
-        "split": plain_globs,
-    }
-)
+_SETTINGS: dict[str, Any] = {
+    "paths": several(text),
+    "exclude": plain_globs,
+    "open_archives": switch,
+    "prune": switch,
+    "workers": count,
+    "timezone": timezone,
+    "experiment": _experiment,
+    **_LABELS,
+    "rules": several(_rule),
+    "metrics": table({**_KEYS, "thin": _thin}),
+    "params": table({**_KEYS, "patterns": several(pattern)}),
+    "dialects": several(_dialect),
+    "join": _join,
+    "split": plain_globs,
+}
 
 
 def config_of(document: dict[str, Any]) -> Config:
-    found = _SETTINGS(document, "")
+    _refuse_strays(document)
+    found = table(_SETTINGS)(document, "")
     for_all = {name: found.pop(name) for name in _LABELS if name in found}
     if for_all:
         found["rules"] = (_checked(Rule(**for_all), ""), *found.get("rules", ()))
     metrics, params = found.pop("metrics", {}), found.pop("params", {})
     thin, patterns = metrics.pop("thin", {}), params.pop("patterns", ())
     return Config(**found, metrics=Keys(**metrics), params=Keys(**params), thin=thin, param_patterns=patterns)
+
+
+def _refuse_strays(document: dict[str, Any]) -> None:
+    """To TOML, a line added at the end of a file belongs to the last table, which users seldom mean."""
+    for name in ("metrics", "params"):
+        for key in document[name] if isinstance(document.get(name), dict) else ():
+            if key in _SETTINGS:
+                raise mistake(f"{name}.{key}", f"belongs at the top of the file; move it above `[{name}]`")

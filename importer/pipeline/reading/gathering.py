@@ -22,7 +22,7 @@ Progress: TypeAlias = Callable[[str, int, int | None], None]
 
 # Work is counted in bytes to parse.
 WORTH_WORKERS = 48 << 20  # Less is done before they would have started.
-_TASK = 4 << 20
+TASK_SIZE = 4 << 20
 _PER_FILE = 16 << 10
 
 _DIED = "ended the process that was reading it, most likely for lack of memory; allow more, or exclude it"
@@ -74,7 +74,7 @@ def _chunks(batches: Iterable[Batch]) -> Iterator[_Chunk]:
                 continue
             chunk.append((batch, file))
             work += batch.unread(file) + _PER_FILE
-            if work >= _TASK:
+            if work >= TASK_SIZE:
                 yield chunk
                 chunk, work = [], 0
     if chunk:

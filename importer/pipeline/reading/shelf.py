@@ -16,7 +16,7 @@ from importer.pipeline.reading.parcels import SMALL_ARRAY, Parcel
 
 MEMORY_BUDGET = 64 << 20
 
-_SEGMENT = 64 << 20
+SEGMENT = 64 << 20
 _ALIGNMENT = 8
 _RELEASE_EVERY = 0.1  # Seconds.
 _RIVALS = 8  # Arrays with one beginning that a newcomer is compared with.
@@ -55,7 +55,7 @@ class Shelf:
 
     def _spill(self, data: bytes | memoryview) -> memoryview:
         if self._file is None or self._file.tell() + len(data) > len(self._maps[-1]):
-            self._file = self._add_segment(max(_SEGMENT, len(data)))
+            self._file = self._add_segment(max(SEGMENT, len(data)))
         start = self._file.tell()
         if self._file.write(data) != len(data):
             raise OSError("the disk is full")
