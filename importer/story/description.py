@@ -6,7 +6,7 @@ It holds no time of day, so it stays the same when estimated times move with a f
 from collections.abc import Iterator, Mapping
 from posixpath import basename
 
-from importer.model import Checkpoint, Evidence, Failure, Launch, Outcome, Training
+from importer.model import Checkpoint, Evidence, Failure, Launch, Outcome, Training, loss_key
 from importer.story import facts, wording
 from importer.story.caveats import caveats
 from importer.story.markdown import code, table
@@ -70,7 +70,7 @@ def _headline(outcome: Outcome, where: str, failure: Failure | None) -> str:
 
 
 def _last_loss(training: Training) -> Iterator[str]:
-    if key := facts.loss_key(training.series):
+    if key := loss_key(training.series):
         yield f"Its last {code(key, 60)} is {wording.figure(training.series[key].values[-1])}."
 
 

@@ -1,18 +1,8 @@
 """What the description, the tables, the picture and the summary all want to know about a training."""
 
-import re
-
 import numpy as np
 
-from importer.model import Checkpoint, Launch, Metrics, Training
-
-_NOT_TRAINING = re.compile(r"eval|val|test|scale", re.IGNORECASE)
-
-
-def loss_key(series: Metrics) -> str | None:
-    """The training loss: of the keys named like a loss, the one that is logged most often, then the plainest."""
-    keys = [key for key in series if "loss" in key.lower()]
-    return min(keys, key=lambda key: (bool(_NOT_TRAINING.search(key)), -len(series[key]), len(key)), default=None)
+from importer.model import Checkpoint, Launch, Training
 
 
 def last_checkpoint(training: Training) -> Checkpoint | None:

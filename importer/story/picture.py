@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from importer.model import Launch, Outcome, Series, Training
-from importer.story import facts, wording
+from importer.model import Launch, Outcome, Series, Training, loss_key
+from importer.story import wording
 from importer.story.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Plot, drawable, text
 
 _STYLE = """
@@ -33,7 +33,7 @@ _LETTER_WIDTH = 6.5
 def picture(training: Training) -> str | None:
     """An SVG, or None for a training that ran unbroken or has no loss to draw."""
     interrupted = training.resumes or training.failure or training.rolled_back
-    key = facts.loss_key(training.series) if interrupted else None
+    key = loss_key(training.series) if interrupted else None
     if key is None or len(surviving := drawable(training.series[key])) < 2:
         return None
     branches = [branch for launch in training.launches if (branch := _branch(launch, key, surviving))]

@@ -1,6 +1,7 @@
 """What the terminal, `--json` and the report show of a training. It holds no series, so thousands fit in memory."""
 
 from dataclasses import dataclass
+from posixpath import dirname
 
 from importer.model import Best, Cause, Evidence, Failure, Launch, Member, Outcome, Resume, Training
 from importer.story import facts, wording
@@ -96,6 +97,11 @@ class Summary:
             "estimated": wording.listing([what for what, estimated in estimates.items() if estimated]),
         }
         return {label: phrase for label, phrase in phrases.items() if phrase}
+
+    def name_of(self, file: FileSummary, root: str) -> str:
+        """One of its files, as from its own folder if the file lies there, else as from `root`."""
+        folder = dirname(self.path) if file.path == self.path else self.path
+        return file.path.removeprefix(f"{folder}/").removeprefix(f"{root.rstrip('/')}/" if root else "")
 
 
 def summarise(training: Training) -> Summary:

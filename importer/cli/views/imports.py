@@ -1,5 +1,6 @@
 """What `import`, `sync` and `verify` print."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from importer.cli.terminal import Line, Piece, out
@@ -51,7 +52,13 @@ def _table(runs: Sequence[RunReport], report: Report) -> None:
         return
     shown = sorted(runs, key=lambda run: (run.action is Action.UNCHANGED, run.summary.name))[:_MOST_ROWS]
     mixed = len({run.action for run in runs}) > 1
-    rows = [_row(run) | {"Run": _action(run, report) if mixed else ""} for run in shown]
+    names = Counter(run.summary.name for run in shown)
+    rows = [
+        _row(run)
+        | {"Run": _action(run, report) if mixed else ""}
+        | {"Path": short(run.summary.path) if names[run.summary.name] > 1 else ""}
+        for run in shown
+    ]
     out.table(rows, numbers=("Steps", "Launches"))
     if len(runs) > len(shown):
         out.line((f"and {len(runs) - len(shown):,} more, which --report and --json list", "dim"))

@@ -23,9 +23,9 @@ def ending(outcome: Outcome, cause: Cause | None) -> Piece:
     return wording.ending(outcome, cause), _COLOURS[outcome]
 
 
-def short(path: str, folder: str | None = None) -> str:
-    """A path as from a folder, by default the working one, if it lies below it."""
-    return path.removeprefix(f"{folder or os.getcwd()}/")
+def short(path: str) -> str:
+    """A path as from the working folder, if it lies below it."""
+    return path.removeprefix(f"{os.getcwd()}/")
 
 
 def tally(words: Iterable[str]) -> str:
@@ -46,7 +46,7 @@ def left_out(omissions: Iterable[Omission], most: int | None = None) -> Iterator
     groups = sorted(by_reason.items(), key=lambda group: (group[0][0] is Fate.PRUNED, -len(group[1])))
     shown = groups[: most and 3 * most]
     for (fate, reason), paths in shown:
-        yield [(f"{fate.capitalize()} {len(paths):,}: ", "bold"), reason]
+        yield [(f"{fate.capitalize()}: ", "bold"), reason]
         yield from ([(f"  {short(path)}", "dim")] for path in sorted(paths)[:most])
         if most and len(paths) > most:
             yield [(f"  and {len(paths) - most:,} more", "dim")]

@@ -46,8 +46,5 @@ def _details(summary: Summary, root: str) -> list[tuple[str, str, str]]:
             )
             for launch in summary.launches
         ),
-        *(
-            ("file", file.path.removeprefix(f"{summary.path}/").removeprefix(root), f"{file.format}: {file.reason}")
-            for file in summary.files
-        ),
+        *(("file", summary.name_of(file, root), f"{file.format}: {file.reason}") for file in summary.files),
     ]
