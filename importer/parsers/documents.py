@@ -30,7 +30,8 @@ _UNRELATED = "is JSON, but holds no training"
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     named_json = file.path.lower().endswith(".json")
-    if not _OPENING.match(text.head) and not named_json:
+    looks_like_json = text.head.lstrip().startswith(("{", "[")) or _KEYS_OF_SOURCES.search(text.head)
+    if not _OPENING.match(text.head) and not (named_json and looks_like_json):
         return None
     content = text.head
     if len(text.raw_head) == HEAD_BYTES and _is_json_to_its_end(content):

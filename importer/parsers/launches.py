@@ -62,8 +62,11 @@ def cut(log: Log) -> list[Cut]:
             if start.fresh:
                 began = start.row
             else:
-                first = steps[start.row : start.lead_row + 1][on_axis[start.row : start.lead_row + 1]].min()
-                trace.resumed_from = _last_before(steps[began : start.row][on_axis[began : start.row]], int(first))
+                opening = slice(start.row, start.lead_row + 1)
+                first = steps[opening][on_axis[opening]].min()
+                earlier = steps[began : start.row][on_axis[began : start.row]]
+                later = steps[lead[lead.searchsorted(start.row) : lead.searchsorted(end)]]
+                trace.resumed_from = _checkpoint_step(earlier, int(first), later)
         cuts.append(Cut(slice(start.row, end), trace))
     return cuts
 
@@ -99,8 +102,7 @@ def _lead_and_starts(log: Log, order: Integers) -> tuple[Integers, list[_Start]]
 def _starts(log: Log, order: Integers, lead: Integers) -> list[_Start]:
     steps = order[lead]
     positions = set(restarts.find(steps, None if log.clock is None else log.clock[lead], log.one_row_per_step))
-    if len(log.headers) < max(3, len(lead) // 2):  # Some writers repeat their header before every row.
-        positions.update(lead.searchsorted(log.headers).tolist())
+    positions.update(lead.searchsorted(log.headers).tolist())
     bounds = sorted(positions | {0, len(lead)})
     check_count(len(bounds) - 1)
     starts, began = [_Start(0, int(lead[0]), True)], 0
@@ -157,9 +159,10 @@ def _counted_through(log: Log, epochs: Integers, lead: Integers, starts: Sequenc
     return steps
 
 
-def _last_before(earlier: Integers, step: int) -> int:
-    before = earlier[earlier < step]
-    return int(before.max()) if len(before) else step - (restarts.stride(earlier) or 1)
+def _checkpoint_step(earlier: Integers, first: int, later: Integers) -> int:
+    """One logging interval before a resumed launch's first step, or the last step logged since then."""
+    before = first - (restarts.stride(later) or restarts.stride(earlier) or 1)
+    return max(before, int(earlier[earlier < first].max(initial=0)))
 
 
 def _trace(log: Log, steps: Integers, within: slice) -> Trace:

@@ -36,7 +36,7 @@ def is_fresh_start(earlier: Integers, later: Integers) -> bool:
     """Whether a launch began at step 0, given the steps of the training before it."""
     first, interval = int(later[0]), stride(later) or stride(earlier)
     if interval is None:
-        return first <= earlier[0]
+        return first <= int(earlier[0])
     if first <= earlier[0]:  # A file may itself begin with a resume, and hold another from the same checkpoint.
         return first <= 3 * interval
     return first <= interval and interval != stride(earlier)

@@ -47,7 +47,7 @@ def step_column(steps: Sequence[object] | Integers) -> Integers:
     if isinstance(steps, np.ndarray):
         return steps
     try:
-        return np.frombuffer(array("q", steps), np.int64)  # type: ignore[arg-type]
+        return np.frombuffer(array("q", steps), np.int64)  # type: ignore[type-var]
     except (TypeError, OverflowError):
         return np.array([NO_STEP if (step := whole_number(each)) is None else step for each in steps], np.int64)
 

@@ -68,7 +68,7 @@ def is_metric(key: str) -> bool:
 
 def could_be_metric(key: str) -> bool:
     """Whether a key is one that trainings log, though scoreboards and ledgers have it too."""
-    return not _EVERYDAY_METRIC_WORDS.isdisjoint(_words(key))
+    return is_metric(key) or not _EVERYDAY_METRIC_WORDS.isdisjoint(_words(key))
 
 
 def is_setting(key: str) -> bool:

@@ -22,7 +22,7 @@ def read(file: File, document: Mapping[Any, Any]) -> Source | None:
         setup = Setup(script=_text(document.get("program")), git_commit=_text(commit))
         return Source(file, "wandb_metadata", companion=Companion(setup), folder=folder)
     if "_step" in document and "_timestamp" in document and (trace := wandb_history.trace_of_rows([document])):
-        return Source(file, "wandb_summary", (trace,), folder=folder)
+        return Source(file, "wandb_summary", (trace,), folder=folder, stands_in=True)
     return None
 
 

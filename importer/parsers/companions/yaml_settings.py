@@ -27,7 +27,7 @@ class _Loader(yaml.CSafeLoader):
         node.value = list({id(pair[0]): pair for pair in node.value}.values())  # Else merges of merges double.
 
 
-_Loader.add_constructor(None, _Loader.construct_tagged)  # type: ignore[arg-type]
+_Loader.add_constructor(None, _Loader.construct_tagged)
 
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:

@@ -76,7 +76,7 @@ def _counter(table: Table, name: str) -> Counter:
         for index, found in pairs:
             steps[index], totals[index] = int(found[1]), int(found[2])
         return Counter(name, steps, totals, counts_epochs)
-    if counts_epochs and len(unread) > max(1, np.count_nonzero(steps != NO_STEP) // 2):
+    if counts_epochs and len(unread) > max(1, int(np.count_nonzero(steps != NO_STEP)) // 2):
         return Counter(name, _ranks(written), estimated=True)
     total = table.find(TOTALS)
     return Counter(name, steps, rows.step_column(table.column(total[0])) if total else None, counts_epochs)

@@ -1,13 +1,14 @@
 """How a table's numbers are written: a spreadsheet saves them with the marks of its user's country."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from importer.errors import SourceError
 
 _LINES_JUDGED = 2000
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
-_SPACES = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3})")
+_SPACES = re.compile(r"(?<=\d)[ '\u2019](?=\d{3})")
 _BOOLEANS = {"true": 1, "false": 0}
 
 
@@ -20,7 +21,9 @@ class Marks:
         """A cell that pandas left as text, as a number if it is one."""
         if not isinstance(cell, str):
             return cell
-        digits = _SPACES.sub("", cell.strip().removesuffix("%").strip()).replace("\u2212", "-")
+        digits = _SPACES.sub("", unicodedata.normalize("NFKC", cell).strip().removesuffix("%").strip()).replace(
+            "\u2212", "-"
+        )
         if re.match(_GROUPED % re.escape(self.thousands) + r"(?!\d)", digits):
             digits = digits.replace(self.thousands, "")
         for convert in (int, float):
@@ -35,9 +38,13 @@ def marks_of(lines: list[str], separator: str) -> Marks:
     sample = "\n".join(lines[1:_LINES_JUDGED])
     cells = [cell.strip(' "%') for cell in re.findall(f'"[^"\n]*"|[^"\n{re.escape(separator)}]+', sample)]
     with_comma = [cell for cell in cells if "," in cell and re.fullmatch(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?", cell)]
-    if not with_comma or any(_has_decimals(cell, ".", ",") for cell in cells):
+    if not with_comma:
         return Marks()
-    if separator == ";" or any(_has_decimals(cell, ",", ".") for cell in with_comma):
+    points = sum(_has_decimals(cell, ".", ",") for cell in cells)
+    commas = sum(_has_decimals(cell, ",", ".") for cell in with_comma)
+    if points > commas:
+        return Marks()
+    if commas or separator == ";":
         return Marks(",", ".")
     raise SourceError(f"has `{with_comma[0]}`, whose comma may mark decimals or thousands; save it with decimal points")
 

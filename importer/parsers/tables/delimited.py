@@ -11,7 +11,7 @@ import numpy as np
 
 from importer.errors import NotASourceError, SourceError
 from importer.model import File, Source
-from importer.parsers import rows, vocabulary
+from importer.parsers import launches, rows, vocabulary
 from importer.parsers.base import MAX_DOCUMENT_BYTES, ParseOptions
 from importer.parsers.rows import Cells
 from importer.parsers.tables import decimals, reading
@@ -19,6 +19,7 @@ from importer.parsers.tables.table import Table, is_kept_as_written
 from importer.parsers.text import Text
 
 _SEPARATORS = ",;\t|"
+_EMPTY = ["", "NA", "N/A", "n/a", "None", "null", "-"]
 _TITLE_LINES = 30
 _LINES_JUDGED = 20
 _UNENDED = "its last cell may be half-written, and was left out; end the file with a line break if it is whole"
@@ -45,7 +46,11 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
         lines[-1] = lines[-1].rpartition(header.separator)[0]
         table.notes.append(_UNENDED)
     marks = decimals.marks_of(lines, header.separator)
-    starts = [number for number, line in enumerate(lines) if header.counter in line and _is_header(line, header)]
+    if 3 * lines.count(lines[0]) > len(lines) > 6:  # Some writers repeat their header before every row.
+        lines = [lines[0], *(line for line in lines if line != lines[0])]
+    counter = header.counter.lower()
+    starts = [number for number, line in enumerate(lines) if counter in line.lower() and _is_header(line, header)]
+    launches.check_count(len(starts))
     for start, end in pairwise([*starts, len(lines)]):
         if start:
             table.headers[table.length] = {}
@@ -81,12 +86,12 @@ def _find_header(lines: list[str]) -> _Header | None:
 def _counts(lines: list[str], separator: str, place: int, name: str) -> bool:
     below = [cells for line in lines[: 10 * _LINES_JUDGED] if any(cells := _cells(line, separator))][:_LINES_JUDGED]
     written = [cells[place] if len(cells) > max(place, 1) else "?" for cells in below]
-    counted = [bool(re.fullmatch(r"[-+]?\d[\d.,/ eE+-]*", cell)) for cell in written if cell not in ("", name)]
+    counted = [bool(re.fullmatch(r"[-+]?\d[\d\s.,'/eE+-]*", cell)) for cell in written if cell not in ("", name)]
     return any(counted) and 2 * sum(counted) >= len(counted)
 
 
 def _is_header(line: str, header: _Header) -> bool:
-    return header.counter in _cells(line, header.separator)
+    return header.counter.lower() in _cells(line.lower(), header.separator)
 
 
 def _is_whole(lines: list[str], header: _Header) -> bool:
@@ -102,6 +107,7 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
     import pandas as pd  # It takes a second, which only an archive with a CSV log should spend.
 
     rows.check_keys(len(names))
+    named = _distinct(names)
     fitting = [line for line in lines if line.count(separator) < len(names) or _fits(line, separator, len(names))]
     if 2 * len(fitting) < len(lines):
         raise SourceError("has more cells in its rows than in its header; if it has decimal commas, save it with `;`")
@@ -113,11 +119,11 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
         frame = pd.read_csv(
             io.StringIO("\n".join([separator * (len(names) - 1), *fitting])),  # The first line sets the width.
             sep=separator,
-            usecols=range(len(names)),
+            usecols=list(named),
             index_col=False,
             skipinitialspace=True,
             keep_default_na=False,  # An empty cell is no point, while `nan` is one.
-            na_values=[""],
+            na_values=_EMPTY,
             decimal=marks.decimal,
             low_memory=False,
             **exact,
@@ -125,13 +131,15 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
     except (ValueError, OverflowError) as error:
         raise SourceError(f"is broken CSV ({str(error).strip()}); mend or exclude it") from None
     cells, written = {}, {}
-    for place, name in _distinct(names).items():
+    for place, name in enumerate(named.values()):
         column = frame.iloc[:, place]
         filled = column.notna().to_numpy()
         values = column.to_numpy()
-        if values.dtype == object or marks.thousands == ".":
+        if values.dtype == object:
             values = np.array([marks.number(cell) for cell in values], object)
         cells[name] = _numbers(values, filled)
+        if not is_kept_as_written(name) and 0 < (odd := filled.sum() - len(cells[name][0])) <= len(cells[name][0]):
+            table.notes.append(f"cells of `{name}` that are no number were left out: {odd:,}")
         if is_kept_as_written(name):
             written[name] = np.where(filled, values.astype(object), np.array(None)).tolist()
     table.add(len(frame), cells, cells, written)

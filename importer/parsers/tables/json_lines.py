@@ -1,6 +1,7 @@
 """JSON Lines: an object a line. Also the same rows as one JSON list."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -8,35 +9,49 @@ import jiter
 
 from importer.errors import NotASourceError, SourceError
 from importer.model import File, Source
-from importer.parsers import vocabulary
+from importer.parsers import rows, vocabulary
 from importer.parsers.base import HALF_WRITTEN, MAX_LINE_BYTES, MIB, ParseOptions
+from importer.parsers.console import find_failure
 from importer.parsers.rows import Row
 from importer.parsers.tables import reading
 from importer.parsers.tables.table import Table
 from importer.parsers.text import Text
 
 _ROWS_JUDGED = 100
+_TAIL_LINES = 4000
 
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     head = first_rows(text)
     if not head or (len(head) == 1 and not _is_lone_row(head[0])):
         return None
-    check(head)
-    table, unread = Table(), 0
+    check(head[:_ROWS_JUDGED])
+    table, unread, line_count = Table(), 0, 0
+    after_last_row: list[bytes] = []
     for block in text.blocks():
         lines = _lines(block.utf8)
         if len(lines) == 1 and len(lines[0]) >= MAX_LINE_BYTES:
             raise SourceError(f"has a line longer than {MAX_LINE_BYTES // MIB} MiB; exclude it")
         decoded = [_decode(line) for line in lines]
         _add(table, [row for row in decoded if row is not None])
+        ends_with = next((count for count, row in enumerate(reversed(decoded)) if row is not None), None)
+        after_last_row = (
+            (after_last_row + lines)[-_TAIL_LINES:] if ends_with is None else lines[len(lines) - ends_with :]
+        )
+        line_count += len(lines)
         if block.closed:
             unread += decoded.count(None)
         elif None in decoded:
             table.notes.append(HALF_WRITTEN)
     if unread:
         table.notes.append(f"lines that are no JSON object were left out: {unread:,}")
-    return reading.read(file, "jsonl", table, options)
+    source = reading.read(file, "jsonl", table, options)
+    # Rows that were printed rather than written may end in a traceback.
+    if after_last_row and (
+        failure := find_failure(file.path, b"\n".join(after_last_row).decode(errors="replace") + "\n")
+    ):
+        source.traces[-1].failure = replace(failure, line=failure.line + line_count - len(after_last_row))
+    return source
 
 
 def read_list(file: File, document: list[Any], options: ParseOptions) -> Source:
@@ -51,8 +66,9 @@ def first_rows(text: Text) -> list[Row]:
     """The rows in a file's head, if most of its lines are rows."""
     if "{" not in text.head:
         return []
-    lines = _lines(text.head.encode())[:_ROWS_JUDGED]
-    found = [row for line in lines if (row := _decode(line)) is not None]
+    lines = _lines(text.head.encode())
+    whole = (line for line in lines if line.lstrip().startswith(b"{") and not line.rstrip().endswith(b","))
+    found = [row for line in whole if (row := _decode(line)) is not None]
     return found if 2 * len(found) >= len(lines) else []
 
 
@@ -72,7 +88,7 @@ def check(head: Sequence[Row]) -> None:
     if not counted:
         raise NotASourceError("is a table without a step or epoch column")
     common = [name for name in counted[-1] if 2 * sum(name in row for row in counted) > len(counted)]
-    reading.check_columns([*common, "step"])
+    reading.check_columns(["step", *common, *filter(vocabulary.could_be_metric, rows.cells_of(head))])
 
 
 def _is_counted(names: tuple[str, ...]) -> bool:
@@ -118,7 +134,7 @@ def _decode(line: bytes) -> Row | None:
 
 def _attempts(line: bytes) -> Iterator[bytes]:
     yield line
-    line = line.decode(errors="replace").strip("\ufeff\x1a ").encode()
+    line = line.decode(errors="replace").strip("\ufeff\x1a ,").encode()
     yield line
     # A writer that died in mid-line leaves the next launch's first row glued to the stump.
     if line.startswith(b'{"') and (opening := line[: line.find(b":") + 1]) and (start := line.rfind(opening)) > 0:

@@ -48,7 +48,7 @@ def by_phase(cells: Mapping[str, Cells], labels: np.ndarray) -> dict[str, Cells]
 
 def apart_from_training(cells: Mapping[str, Cells], training: Mask, prefix: str) -> dict[str, Cells]:
     """Where other rows repeat a key of the training rows, they get a key of their own."""
-    apart = {}
+    apart: dict[str, Cells] = {}
     for key, column in cells.items():
         own = training[column[0]]
         if own.any() and not own.all() and vocabulary.plain(key) not in vocabulary.EPOCHS:

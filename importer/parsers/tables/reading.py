@@ -18,6 +18,8 @@ from importer.parsers.tables.layouts import NAMES_IN_OUTPUT_FOLDERS, Layout, lay
 from importer.parsers.tables.table import TOTALS, Table, is_kept_as_written
 from importer.parsers.vocabulary import plain
 
+_NO_METRIC = "is a table with a step or epoch column, but no loss or other training metric"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Placed:
@@ -34,12 +36,15 @@ def check_columns(names: Collection[str]) -> None:
         raise NotASourceError("is a table without a step or epoch column")
     if sample := next(filter(vocabulary.names_a_sample, names), None):
         raise NotASourceError(f"is a table of samples, as its column `{sample}` shows")
+    if not any(vocabulary.could_be_metric(name) or plain(name) in vocabulary.METRIC_VALUES for name in names):
+        raise NotASourceError(_NO_METRIC)
 
 
 def read(file: File, format: str, table: Table, options: ParseOptions) -> Source:
     layout, counter = layout_of(table.names), counters.choose(table)
     time_column, times = clocks.wall_times(table, options.timezone) or (None, None)
     not_metrics = {time_column, layout.clock, None if counter.estimated else counter.name, *table.find(TOTALS)}
+    not_metrics |= {name for name in table.find(vocabulary.TIMES) if plain(name) != "time"}
     placed = _place(table, layout, counter, not_metrics)
     _check_is_a_training(table, placed, counter)
     log = Log(
@@ -94,7 +99,7 @@ def _rows_with_only_an_epoch(table: Table, counter: Counter) -> Mask:
 
 def _check_is_a_training(table: Table, placed: _Placed, counter: Counter) -> None:
     if not placed.cells or not _has_metrics(table, placed.cells, counter):
-        raise NotASourceError(f"is a table with `{counter.name}`, but no loss or other training metric")
+        raise NotASourceError(_NO_METRIC)
     launches.check_not_only_evaluation(placed.cells, placed.steps)
     row_id = next((name for name in table.names if plain(name) in vocabulary.ROW_IDS), None)
     if row_id and placed.epochs is None and 2 * len(np.unique(placed.steps)) <= table.length:

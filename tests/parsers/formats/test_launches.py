@@ -53,6 +53,10 @@ def test_a_clock_that_begins_again_is_a_resume_though_no_step_repeats():
     assert (first.elapsed.at(20), second.resumed_from) == (86640, 20)
 
 
+def test_a_resume_past_the_last_logged_step_is_from_one_interval_before_its_first():
+    assert starts("step,loss\n1,3\n2,3\nstep,loss\n101,2\n102,2\n") == [FIRST, (True, 100)]
+
+
 def test_a_header_before_every_row_is_no_resume():
     assert starts("".join(f"epoch,loss\n{epoch},0.5\n" for epoch in range(6))) == [FIRST]
 

@@ -25,6 +25,7 @@ CLEAN = {"loss": {1: 1.5, 2: 0.25}, "val_acc": {1: 0.125, 2: 1234.5}}
         "   Epoch ,  loss,  val_acc \n   1 ,  1.5 , 0.125\n   2.0,  0.25,  1234.5 \n",
         ",epoch,loss,val_acc,,\n0,1,1.5,0.125,,\n1,2,0.25,1234.5,,\n",
         "epoch,loss,val_acc\n1,1.5,0.125,\n2,0.25,1234.5,\n",
+        "epoch,loss,val_acc\n\uff11,\uff11.5,0.125\n2,0.25,1234.5\n",
         "# epoch,loss,val_acc\n1,1.5,0.125\n2,0.25,1234.5\n",
         'epoch,loss,val_acc,note\n1,1.5,0.125,"warm, then\ncold"\n2,0.25,1234.5,ok\nmean,0.875,617.3,\n',
     ],
@@ -47,6 +48,21 @@ def test_an_empty_cell_is_no_point_but_nan_is_one():
     found = points_of("step,loss\n1,\n2,nan\n3,inf\n4,n/a\n5,0.1\n")["loss"]
     assert math.isnan(found.pop(2))
     assert found == {3: math.inf, 5: 0.1}
+
+
+def test_text_among_numbers_is_reported():
+    assert read("step,loss\n1,0.5\n2,#DIV/0!\n").notes == ("cells of `loss` that are no number were left out: 1",)
+
+
+@pytest.mark.parametrize("thousand", ["1.000", "1\u00a0000", "1'000"])
+def test_steps_may_have_their_thousands_marked(thousand):
+    assert points_of(f"step;loss\n500;0,5\n{thousand};0,25\n") == {"loss": {500: 0.5, 1000: 0.25}}
+
+
+def test_printed_rows_that_end_in_a_traceback_failed():
+    rows = lines(*({"step": step, "loss": 0.5} for step in range(5)))
+    (trace,) = read(rows + "Traceback (most recent call last):\nOSError: [Errno 28] No space left on device\n").traces
+    assert (trace.failure.cause, trace.failure.line) == ("disk_full", 7)
 
 
 def test_every_digit_of_a_number_is_kept():
