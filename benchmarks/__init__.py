@@ -1,0 +1,1 @@
+"""The benchmark behind scripts/benchmark. It is no part of the installed package."""
