@@ -28,6 +28,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def on_path(python=sys.executable):
+    """The environment in which a Python's installed commands are found first."""
+    return {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
 def migrate(uri, folder):
     """Have MLflow itself create its schema."""
     code = "import sys, mlflow; mlflow.MlflowClient(sys.argv[1]).search_experiments()"
@@ -50,30 +55,36 @@ def mlflow_server(folder, backend_uri, *options, workers=1, environment=None, py
     server = MlflowServer(f"http://127.0.0.1:{port}", backend_uri, Path(folder) / "artifacts")
     command = [python, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", str(workers)]
     command += ["--backend-store-uri", backend_uri, "--artifacts-destination", str(server.artifacts), *options]
-    path = {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"}
-    with serving(command, f"{server.url}/health", folder, QUIET | path | (environment or {})):
+    with serving(command, f"{server.url}/health", folder, QUIET | on_path(python) | (environment or {})):
         yield server
 
 
 @contextmanager
-def serving(command, health_url, folder, environment):
-    """Run a command and its children for as long as the block lasts, from when its health check passes."""
-    log = Path(folder) / f"server-{uuid.uuid4().hex[:8]}.log"
+def running(command, folder, environment):
+    """Run a command and its children for as long as the block lasts. Yields its process and its log."""
+    log = Path(folder) / f"process-{uuid.uuid4().hex[:8]}.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
             command, cwd=folder, env=os.environ | environment, stdout=output, stderr=output, start_new_session=True
         )
     try:
+        yield process, log
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def serving(command, health_url, folder, environment):
+    """The same, from when the command's health check passes."""
+    with running(command, folder, environment) as (process, log):
         deadline = time.monotonic() + START_PATIENCE
         while not _answers(health_url):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command} did not start:\n{log.read_text()[-3000:]}")
             time.sleep(0.1)
         yield
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def _answers(url):
