@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, Self, cast
 
 from importer.archive.streams import DAMAGE, Allowance, damaged, decompressed, is_cut_short, metered
 from importer.errors import SourceError
@@ -47,13 +47,26 @@ def _inside(container: File, name: str) -> str:
     return container.path + posixpath.normpath("/" + name.lstrip("/"))
 
 
+class _Header(tarfile.TarInfo):
+    """`tarfile` takes a spoiled or missing header for the end, which would lose the later members in silence."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if str(error) == "end of file header":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
 def _tar(container: File, stream: BinaryIO, allowance: Allowance) -> Iterator[Member]:
     def open_member(info: tarfile.TarInfo) -> BinaryIO:
         return decompressed(metered(cast(IO[bytes], tar.extractfile(info)), allowance), allowance)
 
     sizes: dict[str, int] = {}
     # Where it can seek, the weights between the members that matter are never read.
-    with tarfile.open(fileobj=stream, mode="r:" if stream.seekable() else "r|") as tar:
+    with tarfile.open(fileobj=stream, mode="r:" if stream.seekable() else "r|", tarinfo=_Header) as tar:
         while info := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
             path = _inside(container, info.name)
@@ -62,6 +75,8 @@ def _tar(container: File, stream: BinaryIO, allowance: Allowance) -> Iterator[Me
                 sizes[path] = sizes[original] if original else info.size
                 file = File(path, sizes[path], int(info.mtime * 1000), info.uname or container.owner)
                 yield Member(file, partial(open_member, info), original)
+    while not stream.seekable() and stream.read(1 << 20):  # A compressed file's checksum lies at its very end.
+        pass
 
 
 def _zip(container: File, stream: BinaryIO, allowance: Allowance) -> Iterator[Member]:

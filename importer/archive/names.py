@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Kind(Enum):
@@ -57,6 +58,7 @@ _STORE = re.compile(r"/(?:mlruns|mlartifacts|[0-9a-f]{32}/artifacts)$")
 _CHECKPOINT = re.compile(r"(.*/(?:checkpoint-(\d{1,18})|iter_(\d{7,18})))(?:/|$)", re.ASCII | re.DOTALL)
 
 
+@lru_cache(maxsize=1024)  # Checkpoints repeat their names.
 def kind_of(name: str) -> Kind:
     name = name.lower()
     stem, dot, extension = name.rpartition(".")

@@ -84,7 +84,7 @@ def _file_system(url: str) -> Iterator[tuple[Any, str]]:
     """A URL's file system and its path there."""
     scheme = url.partition("://")[0]
     try:
-        import fsspec
+        import fsspec  # type: ignore[import-untyped]
 
         system = fsspec.filesystem(scheme, use_listings_cache=False)
     except (ImportError, ValueError) as error:

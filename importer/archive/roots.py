@@ -22,7 +22,7 @@ def survey(paths: Iterable[str | os.PathLike[str]], scope: Scope) -> Listing:
     walk = Walk(rules)
     disk = Disk()
     roots: dict[str, Tree | Status | Omission] = {}
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(each) for each in paths]:
         root, found = remote.look_up(path) if remote.is_url(path) else _look_up(path, disk)
         if not remote.is_url(path) and root != (named := os.path.abspath(os.path.expanduser(path))):
             rules.links[root] = named

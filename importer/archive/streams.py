@@ -59,6 +59,7 @@ class _Unpacking(io.RawIOBase):
         self._read = cast(io.BufferedIOBase, packed).read1
         self._allowance = allowance
         self.cut_short = False
+        self.damage: SourceError | None = None
 
     def readable(self) -> bool:
         return True
@@ -68,10 +69,11 @@ class _Unpacking(io.RawIOBase):
             data = self._read(len(buffer))
         except EOFError:  # It is still being written, or its writer died. What came before is good.
             self.cut_short, data = True, b""
-        except DAMAGE as error:
-            raise damaged(error) from None
-        except OSError as error:
-            raise (error if error.errno else damaged(error)) from None  # bz2 has no error of its own.
+        except (*DAMAGE, OSError) as error:
+            if not isinstance(error, DAMAGE) and str(error) != "Invalid data stream":  # bz2 has no error of its own.
+                raise
+            self.damage = damaged(error)
+            raise self.damage from None
         self._allowance.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
@@ -84,6 +86,12 @@ def metered(packed: IO[bytes], allowance: Allowance) -> BinaryIO:
 def is_cut_short(stream: BinaryIO) -> bool:
     """Whether reading met the end of a compressed file before the end of its content."""
     return bool(getattr(getattr(stream, "raw", None), "cut_short", False))
+
+
+def check_sound(stream: BinaryIO) -> None:
+    """Damage to compressed bytes shows late, so it discredits all that was read before it."""
+    if damage := getattr(getattr(stream, "raw", None), "damage", None):
+        raise damage
 
 
 def decompressed(stream: BinaryIO, allowance: Allowance) -> BinaryIO:

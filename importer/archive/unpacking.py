@@ -9,7 +9,7 @@ from importer.archive.containers import Member, members
 from importer.archive.listing import Listing, Scope
 from importer.archive.names import Kind
 from importer.archive.rules import Rules
-from importer.archive.streams import Allowance, TooLargeError
+from importer.archive.streams import Allowance, TooLargeError, check_sound
 from importer.archive.trees import Index, Status
 from importer.archive.walk import Walk
 from importer.errors import SourceError
@@ -73,6 +73,7 @@ class Unpacking:
         return is_open
 
     def listing(self) -> Listing:
+        check_sound(self._top.open())
         root = self._top.file.path
         self._walk.add_folders(self._index, [root])
         return self._walk.listing([root])

@@ -95,6 +95,7 @@ def test_a_tar_that_is_cut_short_fails_and_gives_its_whole_members(tmp_path, com
     [
         {"a.zip": zip_of(RUN)[:-30]},
         {"a.tar": "not a tar" * 100},
+        {"a.log.bz2": b"BZh91AY&SY" + b"\xff" * 99},
         {"a.log.gz": b"\x1f\x8b\x08" + b"\0" * 7 + b"\xff" * 99},
     ],
 )
@@ -102,6 +103,19 @@ def test_a_damaged_file_fails_alone(tmp_path, broken):
     found = read(write(tmp_path, RUN | broken), open_archives=True)
     assert found.names == ["run"]
     assert "is damaged" in found.failed[next(iter(broken))]
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:1536], lambda data: data[:1536] + b"?" + data[1537:]])
+def test_a_tar_never_loses_members_in_silence(tmp_path, spoil):
+    write(tmp_path, {"a.tar": spoil(tar_of({"run/trainer_state.json": state().ljust(1024), "later.log": "x"}))})
+    found = read(tmp_path / "a.tar")
+    assert (found.names, list(found.failed)) == (["run"], ["a.tar"])
+
+
+def test_a_compressed_tar_whose_checksum_fails_gives_no_value(tmp_path):
+    packed = gzip.compress(tar_of(RUN), compresslevel=0).replace(b"0.25", b"0.75")
+    found = read(write(tmp_path, {"a.tar.gz": packed}) / "a.tar.gz")
+    assert (found.names, list(found.failed)) == ([], ["a.tar.gz"])
 
 
 @pytest.mark.parametrize(("depth", "names"), [(4, ["run"]), (5, [])])

@@ -1,8 +1,9 @@
 """A listing -> all that its files say, from the cache where it can, and in worker processes where that pays."""
 
+import gc
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
@@ -40,8 +41,26 @@ class Findings:
 
 
 def gather(listing: Listing, config: Config, cache: Cache, shelf: Shelf, progress: Progress) -> Findings:
-    batches = batches_of(listing, config.scope, cache, shelf)
+    with _collector_paused():
+        batches = batches_of(listing, config.scope, cache, shelf)
     _read_changed(batches, config, progress)
+    with _collector_paused():
+        return _unpacked(batches, listing)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Unpickling makes no garbage, and the collector would spend half of the time looking for some."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _unpacked(batches: list[Batch], listing: Listing) -> Findings:
     findings = Findings(folders=list(listing.folders))
     for entry in (entry for batch in batches for entry in batch.entries()):
         findings.sources += sources_of(entry)
