@@ -1,14 +1,11 @@
-"""What a training program printed."""
+"""What a training program printed.
 
-from importer.errors import NotASourceError
-from importer.model import Failure, File
-from importer.parsers.base import Bookmark, Parsed, ParseOptions
-from importer.parsers.text import Text
+windows -> scanner -> tape          one quick pass, driven by the tables: dialects, signs and signatures
+tape -> counting, tracks            which rows and which bars belong to a training
+     -> launches -> traces          who printed what, and what that says
+     -> placing                     the steps of a Trainer's rows
+"""
 
+from importer.parsers.console.reader import find_failure, parse_console
 
-def parse_console(file: File, text: Text, options: ParseOptions, bookmark: Bookmark | None = None) -> Parsed:
-    raise NotASourceError("holds no training output")
-
-
-def find_failure(path: str, text: str) -> Failure | None:
-    return None
+__all__ = ["find_failure", "parse_console"]

@@ -1,0 +1,192 @@
+"""The kinds of line that hold metrics, as data. A new dialect is one more entry in DIALECTS.
+
+A pattern is searched for in each line that holds one of its cues. Its group `body` holds the keys and values, `step`
+and `total` count, and `seconds` is the time that a step took. A line without a step takes that of the line before it.
+"""
+
+from dataclasses import dataclass
+
+from importer.model import Rounding
+
+NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?)\b)"
+_GROUPED_NUMBER = rf"(?:\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?(?!\d)|{NUMBER})"
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """How a body spells its keys and values. `pattern` has the groups `key`, and `number` or `other`."""
+
+    pattern: str
+    number: str = NUMBER
+
+
+def _mapping(quote: str) -> Pairs:
+    """A dict as Python or JSON prints it. A number may be quoted, or wrapped as `np.float64(1.5)` is."""
+    opening = rf"(?:{quote}|(?:np\.\w+|tensor|array)\()?"
+    other = r"""'[^']*'|"[^"]*"|\{.*?\}|\[.*?\]|[^,]*"""
+    return Pairs(
+        rf"{quote}(?P<key>[^{quote}]+){quote}: "
+        rf"(?:{opening}(?P<number>{NUMBER})(?={quote}?(?:, |$)|\))|(?P<other>{other}))"
+    )
+
+
+def _spaced(key: str, between: str, number: str = NUMBER) -> Pairs:
+    """Keys and numbers in a row. A unit may follow a number, but not more of a date, a time or a ratio."""
+    return Pairs(rf"(?<![\w.])(?P<key>{key}){between}(?P<number>(?>{number}))(?![:/]\d|\.\d)", number)
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    cues: tuple[str, ...]
+    pattern: str
+    pairs: Pairs | None = None  # None for a heading, which gives its step to the one line after it.
+    step_key: str | None = None  # Where the step is one of the pairs.
+    rename: tuple[tuple[str, str], ...] = ()  # Substitutions in keys.
+    validation: bool = False  # Such lines alone may come from an evaluation, and do not show a training.
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str
+    lines: tuple[Line, ...]
+    rounding: Rounding = Rounding(relative=5e-4, absolute=5e-5)
+    counts_epochs: bool = False
+    marks_finish: bool = False  # Its program always says when it has finished.
+    pace: tuple[str, float] | None = None  # The key that holds the time of one step, and its unit in seconds.
+    placeholders: tuple[str, ...] = ()  # Keys whose negative whole values stand for no value.
+
+
+# A dict that is part of an expression or a string is source code, or the repr of something else.
+_DICT = r"(?<![(=\"])(?<!= )\{(?P<body>'[^{}]*+(?:\{[^{}]*+\}[^{}]*+)*+)\}(?![,)\]}\"'])"
+TRAINER = Dialect(
+    "trainer_log",
+    (
+        Line(
+            ("'global_step/max_steps': ",),
+            _DICT.replace("(?P<body>", r"(?=.*?/max_steps': '(?P<step>\d+)/(?P<total>\d+))(?P<body>"),
+            _mapping("'"),
+        ),
+        Line(("'epoch': ", "{'train_runtime': "), _DICT, _mapping("'")),
+    ),
+    Rounding(relative=5e-5),
+    marks_finish=True,
+)
+TRAINER_QUOTED = Rounding(relative=5e-4)  # From version 5, it prints four digits.
+
+_PIPED = _spaced(r"[A-Za-z][^|:]{0,80}+", r": *")
+_COLON = _spaced(r"[A-Za-z][\w/@.()-]{0,80}+", r": *", _GROUPED_NUMBER)
+_WORDS = _spaced(r"[A-Za-z][\w/@.()-]{0,80}+(?: [A-Za-z][\w/@.()-]{0,80}+){0,3}?", r"(?: ?[:=] *| +)", _GROUPED_NUMBER)
+_MEGATRON_AT = r"loss at (?:iteration +(?P<step>\d+)|the end of training)"
+_FAIRSEQ_AT = r"epoch \d+"
+
+DIALECTS = (
+    TRAINER,
+    Dialect(
+        "megatron_log",
+        (
+            Line(("elapsed time per iteration",), r"iteration +(?P<step>\d+)/ *(?P<total>\d+) \|(?P<body>.*)", _PIPED),
+            Line(
+                (" loss at iteration", " loss at the end of training"),
+                _MEGATRON_AT + r"[^|]*test (?:set|data) *\|(?P<body>.*)",
+                _PIPED,
+                rename=((" value$", " test"), (" PPL$", " test ppl")),
+                validation=True,
+            ),
+            Line(
+                (" loss at iteration", " loss at the end of training"),
+                _MEGATRON_AT + r"[^|]*\|(?P<body>.*)",
+                _PIPED,
+                rename=((" value$", " validation"), (" PPL$", " validation ppl")),
+                validation=True,
+            ),
+        ),
+        Rounding(relative=5e-4, absolute=5e-4),
+        marks_finish=True,
+        pace=("elapsed time per iteration (ms)", 0.001),
+    ),
+    Dialect(
+        "fairseq_log",
+        (
+            Line(('"num_updates": ',), r'\{(?P<body>"epoch": .*)\}', _mapping('"'), step_key="num_updates"),
+            Line(('_num_updates": ',), r'\{(?P<body>"epoch": .*)\}', _mapping('"'), step_key=r"\w+_num_updates"),
+            Line(
+                (" num_updates=",),
+                _FAIRSEQ_AT + r": +\d+ / \d+ (?P<body>.*)",
+                _spaced(r"\w{1,80}+", "="),
+                step_key="num_updates",
+            ),
+            Line(
+                ("| num_updates ",),
+                _FAIRSEQ_AT + r" \| valid on '\w+' subset(?P<body>.*)",
+                _spaced(r"\w{1,80}+", " "),
+                step_key="num_updates",
+                rename=(("^", "valid_"),),
+                validation=True,
+            ),
+            Line(
+                ("| num_updates ",),
+                _FAIRSEQ_AT + r"(?P<body> \| loss .*)",
+                _spaced(r"\w{1,80}+", " "),
+                step_key="num_updates",
+                rename=(("^", "train_"),),
+            ),
+        ),
+        Rounding(relative=5e-6, absolute=5e-4),
+        marks_finish=True,
+    ),
+    Dialect(
+        "torchtitan_log",
+        (
+            Line(
+                ("validate step: ",),
+                r"validate step: +(?P<step>\d+) +(?P<body>loss: .*)",
+                _COLON,
+                rename=(("^", "validate "),),
+                validation=True,
+            ),
+            Line(("  memory: ",), r"step: +(?P<step>\d+) +(?P<body>loss: .*)", _COLON),
+        ),
+        marks_finish=True,
+        placeholders=("loss", "validate loss"),
+    ),
+    Dialect(
+        "keras_log",
+        (
+            Line(("Epoch ",), r"Epoch (?P<step>\d+)/(?P<total>\d+) *$"),
+            Line(
+                ("s - ", "/step - ", "/sample - "),
+                # A redraw has an ETA in place of the time, or has not reached the end, or is rubbed out.
+                r"(?:^|(?<=[\]:] )|(?<=Z ))(?: *(?P<n>\d+)/(?P=n)(?: \[=+\] -| (?:━)+| -) )?(?P<seconds>\d+)s"
+                r"(?: \d+[mu]?s/(?:step|sample))?(?P<body> - [^\x08]*+)$",
+                _COLON,
+            ),
+        ),
+        counts_epochs=True,
+    ),
+    Dialect(
+        "nanogpt_log",
+        (
+            Line((": loss ",), r"\biter (?P<step>\d+)(?: step \d+)?: (?P<body>loss .*)", _WORDS),
+            Line((": train loss ", ": val loss "), r"\bstep (?P<step>\d+): (?P<body>(?:train|val) loss .*)", _WORDS),
+            Line(
+                (" train_loss:", " val_loss:"),
+                r"\bstep:(?P<step>\d+)(?:/(?P<total>\d+))? (?P<body>\w+_loss:.*)",
+                _COLON,
+            ),
+            Line((" trl:", " tel:", " eval:"), r"\bs:(?P<step>\d+) (?P<body>(?:trl|tel|eval):.*)", _COLON),
+            Line(
+                ("| loss: ", "| train loss "),
+                r"\bstep +(?P<step>\d+)(?:/ *(?P<total>\d+))?(?: \([\d.]+%\))? \| (?P<body>(?:train )?loss.*)",
+                _WORDS,
+            ),
+            Line(("| norm ",), r"\bstep +(?P<step>\d+)/ *(?P<total>\d+) \| (?P<body>loss.*)", _WORDS),
+            Line(
+                (" train ", " val ", " hella "),
+                r"(?:^|(?<=[\]:Z] ))(?P<step>\d+) (?P<body>(?:train|val|hella) \d+\.\d{4,})$",
+                _WORDS,
+            ),
+        ),
+        pace=(r"time|dt|step_avg", 0.001),
+        placeholders=("mfu",),
+    ),
+)

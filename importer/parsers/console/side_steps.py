@@ -1,0 +1,108 @@
+"""The steps of evaluations and of the closing summary, once the training's own rows have theirs."""
+
+import numpy as np
+
+from importer.model import Integers
+from importer.model.unplaced import UNKNOWN, Role
+from importer.parsers.console.steps import Evidence, roundest, training_steps
+
+
+def all_steps(evidence: Evidence) -> tuple[Integers, bool]:
+    """The step of every row, and whether more than arithmetic vouches for all of them."""
+    roles = evidence.unplaced.roles
+    steps = evidence.known.copy()
+    training = np.flatnonzero(roles == Role.TRAINING)
+    steps[training], vouched = training_steps(evidence)
+    if (steps == UNKNOWN).any():
+        placer = _Placer(evidence, steps, training)
+        for row in np.flatnonzero(steps == UNKNOWN).tolist():
+            steps[row], sure = placer.place(row)
+            vouched &= sure
+    return steps, vouched
+
+
+class _Placer:
+    def __init__(self, evidence: Evidence, steps: Integers, training: Integers) -> None:
+        self._evidence, self._steps, self._training = evidence, steps, training
+        self._roles = evidence.unplaced.roles
+        self._others = np.unique(np.nan_to_num(evidence.epochs[self._roles == Role.OTHER]))
+        self._by_epoch = len(self._others) > 0 and bool(np.abs(self._others - self._others.round()).max() < 0.011)
+        self._scale, self._doubt = self._steps_per_epoch()
+        self._interval = self._evaluation_interval()
+
+    def place(self, row: int) -> tuple[int, bool]:
+        evidence = self._evidence
+        low = int(self._steps[row - 1]) if row else evidence.unplaced.resumed_from or 0
+        if self._roles[row] == Role.TWIN or (evidence.summary is not None and row > evidence.summary):
+            return low, True
+        epoch = evidence.epochs[row]
+        guess = low if np.isnan(epoch) else min(epoch * self._scale, 1e15)
+        margin = 1 + self._scale * evidence.blur[row] + self._doubt * guess
+        if self._roles[row] == Role.SUMMARY:
+            return self._last_step(low, guess, margin)
+        if row and self._roles[row - 1] == Role.OTHER and epoch == evidence.epochs[row - 1]:
+            return low, True  # Another evaluation set.
+        high = self._highest(row, low)
+        for step, sure in self._choices(row, low, guess):
+            if low <= step <= high and abs(step - guess) <= margin:
+                return step, sure
+        return min(max(round(guess), low), high), False
+
+    def _choices(self, row: int, low: int, guess: float) -> list[tuple[int, bool]]:
+        evidence = self._evidence
+        choices = []
+        if interval := evidence.plan.eval_interval:
+            choices += [(round(guess / interval) * interval, True), (-(-low // interval) * interval, True)]
+        later = evidence.redraws[evidence.redraws.searchsorted(low, "right") :][:8]
+        choices += [(int(step), True) for step in sorted(later, key=lambda step: abs(step - guess))]
+        same_epoch = row > 0 and evidence.epochs[row - 1] == evidence.epochs[row]
+        if same_epoch and (len(evidence.redraws) or not self._by_epoch or round(guess) == low):
+            choices.append((low, True))
+        if not self._by_epoch and self._interval:
+            choices.append((round(guess / self._interval) * self._interval, False))
+        return choices
+
+    def _highest(self, row: int, low: int) -> int:
+        """An evaluation follows the training's row of the same step."""
+        following = self._training[self._training.searchsorted(row) :][:1]
+        bounds = [int(self._steps[each]) - 1 for each in following]
+        ceiling = int(self._evidence.unplaced.ceilings[row])
+        bounds += [ceiling if ceiling != UNKNOWN else self._evidence.total or 10**15]
+        return max(low, min(bounds))
+
+    def _last_step(self, low: int, guess: float, margin: float) -> tuple[int, bool]:
+        evidence = self._evidence
+        if evidence.reached:
+            return max(low, evidence.reached), True
+        if evidence.total and abs(evidence.total - guess) <= margin + 0.02 * guess:
+            return max(low, evidence.total), True
+        return max(low, round(guess)), False
+
+    def _steps_per_epoch(self) -> tuple[float, float]:
+        """With its relative error. A witness's figure is exact, if the rows that are placed bear it out."""
+        evidence = self._evidence
+        placed = np.flatnonzero((self._steps > 0) & (evidence.epochs > 0))
+        if len(placed):
+            step, epoch, blur = self._steps[placed[-1]], evidence.epochs[placed[-1]], evidence.blur[placed[-1]]
+            whole = (
+                [evidence.total / round(evidence.total * epoch / step or 1)]
+                if evidence.total and evidence.total * epoch >= step * 0.6
+                else []
+            )
+            scales = [*evidence.scales, *whole, round(step / epoch), step / epoch]
+            return float(
+                next(scale for scale in scales if abs(step - epoch * scale) <= 1e-6 + 1.001 * scale * blur)
+            ), blur / epoch
+        if evidence.scales:
+            return evidence.scales[0], 0.02
+        last = float(self._others[-1]) if len(self._others) else 0
+        if last > 0 and (end := evidence.redraws[: len(self._others)][-1:]).size:
+            return float(end[0]) / last, 0.02
+        gaps = np.diff(self._others, prepend=0)
+        return (1 / float(gaps[gaps > 0].min()) if last > 0 else 1.0), 0.0
+
+    def _evaluation_interval(self) -> int | None:
+        if len(self._others) < 2:
+            return None
+        interval = min(float(np.ptp(self._others)) / (len(self._others) - 1) * self._scale, 1e15)
+        return roundest(interval, 0.03 * interval + self._scale * float(self._evidence.blur.max()) / len(self._others))

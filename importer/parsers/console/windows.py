@@ -1,0 +1,134 @@
+"""A log as a row of windows: a block of clean lines to scan, with enough text around it to read what spans lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from importer.model import Integers
+from importer.parsers.text import Block
+from importer.redaction import redact
+
+BEHIND_BYTES = 32 * 1024  # Holds a traceback.
+AHEAD_BYTES = 128 * 1024  # Holds a dump of arguments.
+LINE_BYTES = 64 * 1024  # Of one line, around the words that drew attention to it.
+
+_COLOURS = re.compile(rb"\x1b\[[0-9;?]*[mKJGhl]")
+_NULS = re.compile(rb"\x00+")
+_VALUE_BYTES = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,+-_/"
+
+# What SLURM, torchrun, pdsh, Docker, Kubernetes and Ray put before a line.
+_PREFIX = re.compile(
+    r"(?:\d{4}-\d\d-\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)? (?:std(?:out|err) [FP] )?"
+    r"|\[[\w .,:/-]{1,120}\](?:<std(?:out|err)>)?:? ?"
+    r"| *\d+: |(?!slurmstepd|\S*\.(?:py|sh|[A-Z_]\w*):|E[A-Z]\d{4}:)(?:localhost|[A-Za-z_]{0,60}+[\d.-][\w.-]{0,60}+): "
+    r"|\(\w+ pid=[^)]*\) |[\w.-]+ +\| ){0,4}"
+)
+
+
+def without_prefix(line: str) -> str:
+    found = _PREFIX.match(line)
+    return line[found.end() :] if found else line
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a window starts."""
+
+    offset: int = 0  # In the file's bytes.
+    position: int = 0  # In the clean text.
+    line: int = 1
+    behind: bytes = b"\n"
+
+    def redacted(self) -> Place:
+        return Place(self.offset, self.position, self.line, redact(self.behind.decode(errors="replace")).encode())
+
+
+class Window:
+    """`data[start:stop]` is the block. A carriage return ends a line too, but only line feeds count for numbering."""
+
+    def __init__(self, place: Place, block: bytes, ahead: bytes, closed: bool) -> None:
+        self.place = place
+        self.closed = closed
+        self.settled = len(ahead) >= AHEAD_BYTES // 2  # No growth of the file can change how it reads.
+        self.written = b"".join((place.behind, block, ahead, b"\n"))
+        self.data = self.written.replace(b"\r", b"\n")
+        self.start = len(place.behind)
+        self.stop = self.start + len(block)
+        self.shift = place.position - self.start  # From an index into `data` to a position.
+
+    @cached_property
+    def _line_ends(self) -> Integers:
+        return np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
+
+    @cached_property
+    def _line_feeds(self) -> Integers:
+        return np.flatnonzero(np.frombuffer(self.written, np.uint8)[self.start :] == ord("\n")) + self.start
+
+    def lines_at(self, indices: Integers) -> tuple[Integers, Integers]:
+        """The start and end of the line around each index."""
+        following = self._line_ends.searchsorted(indices)
+        starts = np.maximum(self._line_ends[following - 1] + 1, indices - LINE_BYTES)
+        return starts, np.minimum(self._line_ends[following], indices + LINE_BYTES)
+
+    def text(self, start: int, stop: int) -> str:
+        return self.data[start:stop].decode(errors="replace")
+
+    def lines_after(self, end: int, size: int = AHEAD_BYTES) -> Iterator[str]:
+        """The lines that follow a line's end and are not blank."""
+        limit = min(end + size, len(self.data) - 1)
+        while end < limit:
+            start, end = end + 1, self.data.index(b"\n", end + 1)
+            if line := self.text(start, end).rstrip():
+                yield line
+
+    def number_of(self, index: int) -> int:
+        return self.place.line + int(self._line_feeds.searchsorted(index))
+
+    def next_place(self, offset: int) -> Place:
+        behind = self.written[max(0, self.stop - BEHIND_BYTES) : self.stop]
+        whole_lines = b"\n" + behind[re.search(rb"[\r\n]|\Z", behind).end() :]  # type: ignore[union-attr]
+        lines = self.written.count(b"\n", self.start, self.stop)
+        return Place(offset, self.stop + self.shift, self.place.line + lines, whole_lines)
+
+
+def windows(blocks: Iterable[Block], place: Place) -> Iterator[Window]:
+    waiting: list[tuple[Block, bytes]] = []
+
+    def take() -> Window:
+        nonlocal place
+        block, data = waiting.pop(0)
+        ahead = b"".join(later[:AHEAD_BYTES] for _, later in waiting)
+        if len(ahead) >= AHEAD_BYTES:
+            ahead = ahead[: max(ahead.rfind(b"\n", 0, AHEAD_BYTES), ahead.rfind(b"\r", 0, AHEAD_BYTES)) + 1]
+        window = Window(place, data, ahead, block.closed)
+        place = window.next_place(block.end)
+        return window
+
+    for block in blocks:
+        waiting.append((block, _clean(block)))
+        while sum(len(data) for _, data in waiting[1:]) >= AHEAD_BYTES:
+            yield take()
+    while waiting:
+        yield take()
+
+
+def _clean(block: Block) -> bytes:
+    """Without colours, and without a value that a crash or a copy may have cut short."""
+    data: bytes = getattr(block, "utf8", None) or block.text.encode()
+    if b"\x1b" in data:
+        data = _COLOURS.sub(b"", data)
+    if b"\x00" in data:
+        *torn, rest = _NULS.split(data)
+        data = b"\r".join([*map(_without_last_value, torn), rest])
+    return data if block.closed else _without_last_value(data)
+
+
+def _without_last_value(data: bytes) -> bytes:
+    """A last word goes if it has a digit, as a number or a numbered path does."""
+    kept = data.rstrip(_VALUE_BYTES)
+    return kept if re.search(rb"\d", data[len(kept) :]) else data
