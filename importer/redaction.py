@@ -67,7 +67,7 @@ _NO_TOKEN = re.compile(r"-?\d{1,7}(?:\.\d+)?|\[[A-Z]+\]")
 
 # What joins a name to its value: `a=b`, `"a": "b"`, Megatron's `a ..... b`; and for flags `--a b`, `'--a', 'b'`.
 _JOINT = r"(?:\\?[\"'])?[ \t]{0,80}(?:=>|[:=]|\.{3,200})[ \t]{0,80}|(?P<flag>[ \t]{1,80}(?!-)|[\"'], ?(?=[\"'][^-]))"
-_ASSIGNMENTS = tuple(re.compile(f"(?P<end>{word}{_NAME_TAIL})(?:{_JOINT})") for word in _NAMES)
+_ASSIGNMENTS = {word: re.compile(f"(?P<end>{word}{_NAME_TAIL})(?:{_JOINT})") for word in _NAMES}
 _FLAG = re.compile(r"(?<![\w-])--?[\w.-]+$")
 _VALUE = re.compile(
     r"""\\"([^\n"]*?)\\"|"((?:\\.|[^\n"\\])*)"|'([^\n']*)'"""
@@ -75,7 +75,6 @@ _VALUE = re.compile(
 )
 _LONGEST_NAME = 80
 _LONGEST_VALUE = 8192
-_LOWER_ASCII = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")  # Keeps every offset.
 
 
 def redact(text: str) -> str:
@@ -102,13 +101,13 @@ def _redact_param(param: tuple[str, str]) -> tuple[str, str]:
 
 def _shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
     for pattern in _SHAPE_PATTERNS:
-        for found in pattern.finditer(text):
-            yield found.span(pattern.groups)
+        if pattern.search(text):  # Nearly all text is short and clean, and this is the cheapest way to see it.
+            yield from (found.span(pattern.groups) for found in pattern.finditer(text))
 
 
 def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
-    lowered = text.translate(_LOWER_ASCII)
-    for pattern in _ASSIGNMENTS:
+    lowered = text.encode("ascii", "replace").lower().decode()  # Unlike `str.lower`, this keeps every offset.
+    for pattern in [pattern for word, pattern in _ASSIGNMENTS.items() if word in lowered]:
         hidden_until = 0
         for found in pattern.finditer(lowered):
             name = lowered[max(0, found.end("end") - _LONGEST_NAME) : found.end("end")]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from importer.config import Config
 from importer.errors import UsageError
 from importer.redaction import redact
 from importer.uploader import spelling
@@ -21,6 +22,7 @@ _SQLITE = "sqlite:///"
 class Destination:
     uri: str
     experiment: str
+    routed: bool  # The config's rules may send trainings to other experiments.
     backend_store_uri: str | None = None
     max_rate: float | None = None
 
@@ -29,6 +31,7 @@ class Destination:
         cls,
         tracking_uri: str | None,
         experiment: str | None,
+        config: Config,
         backend_store_uri: str | None = None,
         max_rate: float | None = None,
         default_uri: str | None = DEFAULT_URI,
@@ -40,8 +43,8 @@ class Destination:
             raise UsageError(f"--max-rate is {max_rate}; give a number of points per second above 0")
         if uri.startswith(_SQLITE) and not uri.startswith((f"{_SQLITE}:memory:", f"{_SQLITE}file:")):
             uri = _SQLITE + os.path.abspath(uri.removeprefix(_SQLITE))
-        experiment = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
-        return cls(uri, experiment, backend_store_uri, max_rate)
+        name = experiment or config.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
+        return cls(uri, name, not experiment, backend_store_uri, max_rate)
 
     @property
     def shown(self) -> str:

@@ -8,11 +8,13 @@ from datetime import UTC, datetime, timedelta
 
 from importer.archive import Listing
 from importer.config import Config
+from importer.errors import UsageError
 from importer.model import Omission
 from importer.pipeline import reading
 from importer.pipeline.destination import Destination
+from importer.pipeline.reading import Progress
 from importer.pipeline.results import Action, Report, RunReport, told
-from importer.pipeline.transfer import Progress, Transfer
+from importer.pipeline.transfer import Transfer
 from importer.uploader import spelling
 from importer.uploader.policy import Policy, Verb
 from importer.uploader.stores import Store
@@ -20,6 +22,13 @@ from importer.version import VERSION
 
 STALE_AFTER = timedelta(hours=24)
 IMPORT_TIME = "%Y%m%d-%H%M%S"  # An import's id starts with it, in UTC.
+
+
+def refuse_empty(listing: Listing) -> Listing:
+    """Only `sync` has a use for a folder in which nothing has been written yet."""
+    if listing.empty_roots and len(listing.empty_roots) == len(listing.roots):
+        raise UsageError(f"{listing.roots[0]} holds no files; check the path, and that its disk is mounted")
+    return listing
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class Job:
 
     def run(self) -> Report:
         """Read every training, and bring its run up to date."""
-        listing = self.survey()
+        listing = refuse_empty(self.survey())
         with self.destination.open(read_only=self.dry_run) as store:
             transfer = self.transfer(listing, store)
             with reading.read(listing, self.config, self.progress) as read:
@@ -63,7 +72,7 @@ class Job:
             refresh=self.refresh,
             attach_logs=self.attach_logs,
         )
-        transfer = Transfer(store, policy, self.destination.experiment, self.dry_run)
+        transfer = Transfer(store, policy, self.destination, self.dry_run)
         transfer.upload()  # A store that refuses us should say so before the archive is read.
         return transfer
 

@@ -50,7 +50,8 @@ def stamp(experiment: Experiment | None) -> str:
 
 
 def files_key(files: Iterable[File], folders: Iterable[CheckpointFolder]) -> str:
-    return spelling.digest(repr(sorted((each.path, each.size, each.modified) for each in (*files, *folders))), 24)
+    entries: list[File | CheckpointFolder] = [*files, *folders]
+    return spelling.digest(repr(sorted((each.path, each.size, each.modified) for each in entries)), 24)
 
 
 def omission_key(omission: Omission, file: File | None) -> str:

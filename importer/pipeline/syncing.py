@@ -31,7 +31,9 @@ def run(job: Job) -> Report:
 def _sync(job: Job) -> Report:
     listing = job.survey()
     path = job.destination.folder / f"sync-{spelling.digest(repr(sorted(listing.roots)))}.json"
-    settings = spelling.digest(repr((job.reading, job.config.scope, job.stale_after, job.attach_logs)))
+    settings = spelling.digest(
+        repr((job.reading, job.config.scope, job.stale_after, job.attach_logs, job.destination.routed))
+    )
     with job.destination.open(read_only=job.dry_run) as store:
         before = Memory.recall(path, settings, store)
         if job.refresh:
@@ -50,21 +52,20 @@ def _pass(job: Job, listing: Listing, store: Store, before: Memory) -> tuple[Rep
         changed = _set_aside_unchanged(read.groups, transfer, before, after)
         runs, waiting = _send(job, read, changed, transfer, after)
         omissions = list(read.omissions)
+        waiting |= not read.lasting
         after.trainings, cached = len(read.groups), len(read.groups) - len(changed)
 
     uploads = list(transfer.uploads.values())
     waiting |= any([upload.close_orphans() for upload in uploads])  # noqa: C419 - each must run.
     waiting |= not job.dry_run and any(upload.has_new_twins() for upload in uploads)
     lost = list(_lost_roots(listing, transfer))
-    # What could not be read may become readable with no change that a listing shows.
-    waiting |= bool(lost) or any(each.fate is Fate.FAILED and "cannot be read" in each.reason for each in omissions)
     files = {file.path: file for file in listing.files}
     by_key = {memory.omission_key(each, files.get(each.path)): each for each in omissions}
     known = set(before.reported)
     news = [each for key, each in by_key.items() if key not in known and each.path not in {one.path for one in lost}]
     after.reported = list(by_key)
     after.experiments = {upload.name: memory.stamp(upload.experiment) for upload in uploads}
-    after.listing = "" if waiting else listing.digest
+    after.listing = "" if waiting or lost else listing.digest
     return replace(job.report(transfer, runs, lost + news), cached=cached), after
 
 

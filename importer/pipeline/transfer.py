@@ -1,12 +1,13 @@
 """One pass over an archive: its trainings are built a batch at a time, and sent to their experiments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from importer import story
 from importer.assembly import Group
 from importer.model import Training
-from importer.pipeline.reading import Reading
+from importer.pipeline.destination import Destination
+from importer.pipeline.reading import Progress, Reading
 from importer.pipeline.results import RunReport
 from importer.uploader import content
 from importer.uploader.claims import Round
@@ -18,24 +19,22 @@ from importer.uploader.upload import Upload
 from importer.uploader.wanted import as_live
 from importer.uploader.writer import Writer
 
-Progress = Callable[[str, int, int | None], None]
-
 # A batch is large enough to spread a store's fixed costs, and small enough to keep memory flat and progress visible.
 _BATCH_POINTS = 500_000
 _BATCH_TRAININGS = 500
 
 
 class Transfer:
-    def __init__(self, store: Store, policy: Policy, experiment: str, dry_run: bool) -> None:
+    def __init__(self, store: Store, policy: Policy, destination: Destination, dry_run: bool) -> None:
         self.writer = Writer(store, dry_run)
         self.uploads: dict[str, Upload] = {}
         self._store = store
         self.policy = policy
-        self._experiment = experiment
+        self._destination = destination
         self._live_runs = LiveRuns(store)
 
     def upload(self, experiment: str | None = None) -> Upload:
-        name = experiment or self._experiment
+        name = (self._destination.routed and experiment) or self._destination.experiment
         if name not in self.uploads:
             self.uploads[name] = Upload(self._store, self.writer, self._live_runs, name, self.policy)
         return self.uploads[name]

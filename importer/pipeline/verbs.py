@@ -13,10 +13,10 @@ from importer.errors import BackfillError
 from importer.model import Training
 from importer.pipeline import reading, syncing, undoing
 from importer.pipeline.destination import Destination
-from importer.pipeline.jobs import STALE_AFTER, Job
+from importer.pipeline.jobs import STALE_AFTER, Job, refuse_empty
 from importer.pipeline.lock import lock
+from importer.pipeline.reading import Progress
 from importer.pipeline.results import Inspection, Report, Undoing, told
-from importer.pipeline.transfer import Progress
 from importer.redaction import redact
 from importer.uploader.policy import Verb
 
@@ -54,7 +54,7 @@ def import_(
 ) -> Report:
     """Import an archive at rest. Running it again is safe."""
     named, config = _settings(paths, config)
-    destination = Destination.of(tracking_uri, experiment or config.experiment, backend_store_uri, max_rate)
+    destination = Destination.of(tracking_uri, experiment, config, backend_store_uri, max_rate)
     job = Job(Verb.IMPORT, named, config, destination, progress or _silent, dry_run, refresh, attach_logs)
     waiting = functools.partial(job.progress, "Waiting for another importer", 0, None)
     with nullcontext() if dry_run else lock(destination.folder, named, waiting):
@@ -78,9 +78,7 @@ def sync(
 ) -> Report:
     """Import what has changed. A training stays RUNNING until it ends, or has been quiet for `stale_after`."""
     named, config = _settings(paths, config)
-    destination = Destination.of(
-        tracking_uri, experiment or config.experiment, backend_store_uri, max_rate, default_uri=None
-    )
+    destination = Destination.of(tracking_uri, experiment, config, backend_store_uri, max_rate, default_uri=None)
     job = Job(Verb.SYNC, named, config, destination, progress or _silent, dry_run, refresh, attach_logs, stale_after)
     return syncing.run(job)
 
@@ -99,7 +97,7 @@ def verify(
 ) -> Report:
     """Compare every point, param and status with the server. Each run's `changes` name its differences."""
     named, config = _settings(paths, config)
-    destination = Destination.of(tracking_uri, experiment or config.experiment, backend_store_uri, max_rate)
+    destination = Destination.of(tracking_uri, experiment, config, backend_store_uri, max_rate)
     return Job(Verb.VERIFY, named, config, destination, progress or _silent, True, attach_logs=attach_logs).run()
 
 
@@ -107,7 +105,7 @@ def verify(
 def inspect(paths: Paths = (), *, config: Settings = None, progress: Progress | None = None) -> Inspection:
     """Tell what an archive holds, without a server."""
     named, config = _settings(paths, config)
-    with reading.read(reading.survey(named, config), config, progress) as found:
+    with reading.read(refuse_empty(reading.survey(named, config)), config, progress) as found:
         summaries = tuple(story.summarise(training) for _, training in found.trainings())
         return Inspection(trainings=summaries, omissions=told(found.omissions))
 
@@ -132,7 +130,7 @@ def undo(
 ) -> Undoing:
     """Soft-delete the runs that one import created. Without an id, list the imports."""
     _, config = _settings((), config)
-    destination = Destination.of(tracking_uri, experiment or config.experiment, backend_store_uri)
+    destination = Destination.of(tracking_uri, experiment, config, backend_store_uri)
     return undoing.undo(destination, import_id, dry_run) if import_id else undoing.list_imports(destination)
 
 

@@ -11,15 +11,12 @@ from enum import IntEnum, auto
 
 from importer import archive
 from importer.model import Fingerprint
-from importer.uploader import content, extents, tags
-from importer.uploader.content import Kind
+from importer.uploader import extents, tags
 from importer.uploader.holdings import Holdings
 from importer.uploader.ledger import Entry, Ledger
+from importer.uploader.likeness import Likeness
 from importer.uploader.policy import Policy
 from importer.uploader.subjects import Subject
-
-_OTHER_VALUES = (Kind.VALUE, Kind.LATEST_VALUE)
-_ZONE_GRAIN = 15 * 60 * 1000  # Every time zone's offset is a multiple of this.
 
 
 class Round(IntEnum):
@@ -31,9 +28,11 @@ class Round(IntEnum):
 @dataclass(frozen=True)
 class Claim:
     entry: Entry | None = None  # None for a new training.
-    twins: tuple[Entry, ...] = ()  # Other runs of the same training.
+    twins: tuple[Entry, ...] = ()  # Other active runs of the same training.
     is_copy: bool = False  # Of the entry's training, which lies elsewhere.
     regrouped: bool = False  # Some of the entry's sources now belong to another training.
+    disagrees: bool = False  # The entry holds values that no launch in hand gave.
+    restarted: bool = False  # It does so from its first points on.
 
 
 class Claims:
@@ -56,10 +55,14 @@ class Claims:
         """None if it has to wait for a later round."""
         if round is Round.PLAIN:
             self._holders.update(subject.fingerprints)
-        if rivals := self._free(self._ledger.at_same_place(subject.fingerprints)):
-            claim = self._at_same_place(subject, rivals, round)
+        likeness = Likeness(subject, self._holdings)
+        rivals = self._free(self._ledger.at_same_place(subject.fingerprints))
+        # Deleting a run must not hide the next attempt in its folder.
+        rivals = [entry for entry in rivals if not entry.run.deleted or not _is_earlier_attempt(entry, likeness)]
+        if rivals:
+            claim = self._among_rivals(subject, likeness, rivals, round)
         else:
-            claim = self._elsewhere(subject, round)
+            claim = self._elsewhere(subject, likeness, round)
         if claim and claim.entry and not claim.is_copy:
             self._taken.update([claim.entry, *claim.twins])
         return claim
@@ -78,55 +81,49 @@ class Claims:
         others = (each for each in entry.fingerprints - subject.fingerprints if each.digest and not self._holders[each])
         return {each for each in others if each.digest not in digests or not self._is_gone(each)}
 
-    def _at_same_place(self, subject: Subject, rivals: list[Entry], round: Round) -> Claim | None:
+    def _among_rivals(self, subject: Subject, likeness: Likeness, rivals: list[Entry], round: Round) -> Claim | None:
+        """Choose among the runs that have one of its fingerprints at the same place."""
         if round is Round.PLAIN:
             [entry, *others] = rivals
-            plain = not others and not self.has_lost(subject, entry) and self._agrees(subject, entry)
+            plain = not others and not self.has_lost(subject, entry) and likeness.agrees(entry)
             return Claim(entry) if plain else None
-        agreeing = [entry for entry in rivals if self._agrees(subject, entry)]
+        agreeing = list(filter(likeness.agrees, rivals))
         if not agreeing and round is not Round.LAST:
             return None
-        likeliest = max(agreeing or rivals, key=lambda entry: self._fit(subject, entry))
+        likeliest = max(agreeing or rivals, key=likeness.rank)
         runs = [entry for entry in rivals if self._are_twins(subject, likeliest, entry, entry in agreeing)]
         replaced = {entry.run.tags.get(tags.SUPERSEDES) for entry in runs}
         [kept, *twins] = sorted(runs, key=lambda entry: (entry.run.id in replaced, entry.run.deleted, entry.undone))
-        regrouped = any(self._holders[each] for each in kept.fingerprints - subject.fingerprints if each.digest)
-        return Claim(kept, tuple(twins), regrouped=regrouped)
+        return Claim(
+            kept,
+            tuple(twin for twin in twins if not twin.run.deleted),
+            regrouped=any(self._holders[each] for each in kept.fingerprints - subject.fingerprints if each.digest),
+            disagrees=kept not in agreeing,
+            restarted=kept not in agreeing and likeness.has_restarted(kept),
+        )
 
-    def _elsewhere(self, subject: Subject, round: Round) -> Claim | None:
-        alike = self._free(self._ledger.anywhere(subject.fingerprints, subject.extent))
-        if not alike:
+    def _elsewhere(self, subject: Subject, likeness: Likeness, round: Round) -> Claim | None:
+        """Look for a run that moved, or whose file here lost its first point."""
+        alike = self._free(self._ledger.with_digests(subject.fingerprints, subject.extent))
+        local = self._free(self._ledger.with_places(subject.fingerprints))
+        if not alike and not local:
             return Claim()
         if round is Round.PLAIN:
             return None
         if round is Round.AGREEING:  # In a sweep that was moved, this finds each run without reading any.
-            alike = [entry for entry in alike if self._fit(subject, entry)[0]]
+            alike = list(filter(likeness.has_same_points, alike))
         alike.sort(key=lambda entry: (entry.undone, entry.run.deleted))
-        same = [entry for entry in alike if self._is_same_training(subject, entry)]
+        same = [entry for entry in alike if likeness.is_same_training(entry, self._keeps_params(subject, entry))]
         if moved := next((entry for entry in same if self._has_moved(subject, entry)), None):
             return Claim(moved)
         if round is Round.AGREEING:
             return None
-        original = next((entry for entry in same if self._adds_nothing(subject, entry)), None)
-        return Claim(original, is_copy=original is not None)
+        if original := next(filter(likeness.adds_nothing, same), None):
+            return Claim(original, is_copy=True)
+        return Claim(next((entry for entry in local if _is_remnant(subject, likeness, entry)), None))
 
     def _free(self, entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry not in self._taken]
-
-    def _agrees(self, subject: Subject, entry: Entry) -> bool:
-        """Whether some launch of the training gave every stored value that the files speak of."""
-        differences = self._holdings.compare(subject.content, entry).differences
-        return not any(difference.kind in _OTHER_VALUES for difference in differences)
-
-    def _fit(self, subject: Subject, entry: Entry) -> tuple[bool, bool, int]:
-        mark, before = entry.mark, entry.record.extent
-        return (
-            mark is not None
-            and mark.until == content.last_step(subject.content.series)
-            and content.vouches_for_points(mark, subject.content),
-            before is not None and before.digest == subject.extent.digest,
-            len(subject.fingerprints & entry.fingerprints),
-        )
 
     def _are_twins(self, subject: Subject, one: Entry, other: Entry, other_agrees: bool) -> bool:
         """Look-alikes in a reused folder share fingerprints too, but then two trainings or other values show it."""
@@ -135,21 +132,10 @@ class Claims:
             all(self._holders[each] == 1 for each in shared) and (other_agrees or not shared & one.fingerprints)
         )
 
-    def _is_same_training(self, subject: Subject, entry: Entry) -> bool:
-        if not self._fit(subject, entry)[0]:
-            sketched = content.point_differences(subject.content, entry.run.tags, self._holdings.sketch(entry))
-            if any(difference.kind in _OTHER_VALUES for difference in sketched):
-                return False
+    def _keeps_params(self, subject: Subject, entry: Entry) -> bool:
+        """A new launch or a lost file can change a param of the same training."""
         before = entry.record.extent
-        relaunched = before is not None and subject.extent.launches != before.launches  # That can change a param.
-        telling = _OTHER_VALUES if relaunched or self.has_lost(subject, entry) else (*_OTHER_VALUES, Kind.PARAM)
-        comparison = self._holdings.compare(subject.content, entry)
-        shares_none = content.count(comparison.new_points) == content.count(subject.content.series)
-        return not (
-            any(difference.kind in telling for difference in comparison.differences)
-            or (shares_none and comparison.last_step is not None)
-            or _ran_at_another_time(subject, entry)
-        )
+        return before is None or (subject.extent.launches == before.launches and not self.has_lost(subject, entry))
 
     def _has_moved(self, subject: Subject, entry: Entry) -> bool:
         digests = {each.digest for each in subject.fingerprints}
@@ -161,20 +147,13 @@ class Claims:
             return not self._holders[fingerprint]
         return not archive.exists(fingerprint.place)
 
-    def _adds_nothing(self, subject: Subject, entry: Entry) -> bool:
-        before = entry.record.extent
-        if before is not None and before.digest == subject.extent.digest:
-            return True
-        return not self._holdings.compare(subject.content, entry).new_points
+
+def _is_earlier_attempt(entry: Entry, likeness: Likeness) -> bool:
+    return not likeness.agrees(entry) and likeness.has_restarted(entry)
 
 
-def _ran_at_another_time(subject: Subject, entry: Entry) -> bool:
-    """Whether the same sources logged another start, and not just in another zone."""
-    before = entry.record.extent
-    return (
-        before is not None
-        and before.sources == subject.extent.sources
-        and subject.content.times_logged
-        and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
-        and (subject.training.started - entry.run.started) % _ZONE_GRAIN != 0
-    )
+def _is_remnant(subject: Subject, likeness: Likeness, entry: Entry) -> bool:
+    """Whether the training is what a cut left of the run's own file."""
+    if not subject.content.series:
+        return subject.training.failure is None
+    return likeness.carries_on(entry) or likeness.is_same_training(entry, trust_params=False)

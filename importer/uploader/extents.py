@@ -19,7 +19,7 @@ def measure(training: Training) -> Extent:
     places = {fingerprint.place for fingerprint in training.fingerprints}
     names = sorted((basename(file.path), file.size) for file in files)
     saved = [(checkpoint.step, checkpoint.size) for checkpoint in training.checkpoints if checkpoint.on_disk]
-    steps = [each.last_step for each in (training, *training.launches) if each.last_step is not None]
+    steps = [training.last_step, *(launch.last_step for launch in training.launches)]
     return Extent(
         digest=spelling.digest(repr((names, saved))),
         sources=" ".join(_sources(training.fingerprints)),
@@ -28,7 +28,7 @@ def measure(training: Training) -> Extent:
         params=len(training.params),
         launches=len(training.launches),
         last_step=-1 if training.last_step is None else training.last_step,
-        furthest_step=max(steps, default=-1),
+        furthest_step=max((step for step in steps if step is not None), default=-1),
         finished=training.outcome is Outcome.FINISHED,
         modified=training.modified,
     )

@@ -45,6 +45,7 @@ class Ledger:
         self.others: set[str] = set()  # The ids of launches and superseded runs.
         self._by_fingerprint: defaultdict[Fingerprint, list[Entry]] = defaultdict(list)
         self._by_digest: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._by_place: defaultdict[str, list[Entry]] = defaultdict(list)
         self._below: defaultdict[str, list[Entry]] = defaultdict(list)
         self._identities: set[str] = set()
         for entry in entries:
@@ -56,16 +57,20 @@ class Ledger:
 
     def at_same_place(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
         """The runs that have one of these fingerprints, or none yet at one of these places."""
-        found = []
+        found: list[Entry] = []
         for fingerprint in fingerprints:
             if fingerprint.digest:
                 found += self._by_fingerprint.get(fingerprint, ())
             found += self._by_fingerprint.get(Fingerprint("", fingerprint.place), ())
         return _distinct(found)
 
-    def anywhere(self, fingerprints: Iterable[Fingerprint], extent: Extent) -> list[Entry]:
+    def with_digests(self, fingerprints: Iterable[Fingerprint], extent: Extent) -> list[Entry]:
         """The runs that have one of these digests at any place."""
         return _distinct(entry for key in _digests(fingerprints, extent) for entry in self._by_digest.get(key, ()))
+
+    def with_places(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
+        """The runs that have one of these places with any digest."""
+        return _distinct(entry for each in fingerprints for entry in self._by_place.get(each.place, ()))
 
     def has_rival(self, entry: Entry) -> bool:
         """Whether another active run may be of the same training."""
@@ -93,6 +98,7 @@ class Ledger:
         self._identities.add(entry.identity)
         for fingerprint in [each for each in entry.fingerprints if each.digest] or entry.fingerprints:
             self._by_fingerprint[fingerprint].append(entry)
+            self._by_place[fingerprint.place].append(entry)
         for key in _digests(entry.fingerprints, None):
             self._by_digest[key].append(entry)
         if not any(each.digest for each in entry.fingerprints) and entry.record.extent:

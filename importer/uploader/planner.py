@@ -35,10 +35,16 @@ class Planner:
             plan = Plan(subject, Standing.FULL, live, policy.import_id, set(), main)
             self._add_launches(plan, [], reread=False)
             return plan
+        return self._plan_for_run(subject, claim, entry, live)
 
-        judged = standing.judge(subject, claim, self._claims.has_lost(subject, entry), policy)
-        reread = claim.regrouped or _is_reread(subject, entry, policy)
+    def _plan_for_run(self, subject: Subject, claim: Claim, entry: Entry, live: bool) -> Plan:
+        policy = self._policy
         entries = [entry, *claim.twins]
+        nested = [launch for one in entries for launch in self._ledger.launches(one)]
+        judged = standing.judge(
+            subject, claim, policy, has_lost=self._claims.has_lost(subject, entry), nested=bool(nested)
+        )
+        reread = claim.regrouped or _is_reread(subject, entry, policy)
         running = subject.training.outcome is Outcome.RUNNING
         main = self._slot(subject.content, entries, judged, running, reread)
         if judged is Standing.FROZEN and not main.contradictions and (entry.mark is None or entry.record.live or live):
@@ -47,7 +53,7 @@ class Planner:
             main = _successor(main, subject.content)
         remembered = {each for one in entries for each in self._claims.remembered(subject, one)}
         plan = Plan(subject, judged, live, entry.run.tags.get(tags.IMPORT, policy.import_id), remembered, main)
-        self._add_launches(plan, [nested for one in entries for nested in self._ledger.launches(one)], reread)
+        self._add_launches(plan, nested, reread)
         return plan
 
     def _is_live(self, subject: Subject, entry: Entry | None) -> bool:

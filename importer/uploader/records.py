@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin, get_type_hints
 
 from importer.model import EXACT, Fingerprint, Rounding
 from importer.uploader.spelling import LONGEST_TAG
@@ -63,6 +63,12 @@ class Record:
     artifacts: Mapping[str, str] = field(default_factory=dict)  # A digest for each.
 
 
+_TYPES: dict[type, dict[str, Any]] = {
+    kind: {name: Mapping if get_origin(hint) is Mapping else hint for name, hint in get_type_hints(kind).items()}
+    for kind in (Mark, Extent, Record, Rounding)
+}
+
+
 def encode(value: Mark | Record) -> str:
     return json.dumps(value, default=vars, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
 
@@ -74,21 +80,24 @@ def mark_of(tags: Mapping[str, str]) -> Mark | None:
 
 def record_of(tags: Mapping[str, str]) -> Record:
     stored = _object(tags.get(RECORD))
-    return _decode(Record, stored | {"extent": stored.get("extent") and _decode(Extent, stored["extent"])})
+    if isinstance(extent := stored.get("extent"), dict):
+        stored["extent"] = _decode(Extent, extent)
+    return _decode(Record, stored) or Record()
 
 
 def rounding_of(tags: Mapping[str, str]) -> Rounding:
     """The coarsest of all that ever gave the run a point."""
-    return _decode(Rounding, _object(tags[ROUNDING])) if ROUNDING in tags else EXACT
+    return _decode(Rounding, _object(tags.get(ROUNDING))) or EXACT
 
 
 def encode_rounding(rounding: Rounding) -> str | None:
-    return None if rounding == EXACT else json.dumps({"relative": rounding.relative, "absolute": rounding.absolute})
+    bounds = {"relative": float(rounding.relative), "absolute": float(rounding.absolute)}
+    return None if rounding == EXACT else json.dumps(bounds)
 
 
 def fingerprints_of(tags: Mapping[str, str]) -> frozenset[Fingerprint]:
-    places = _object(tags.get(FINGERPRINTS))
-    return frozenset(Fingerprint(digest, place) for digest in places for place in places[digest])
+    places = {digest: each for digest, each in _object(tags.get(FINGERPRINTS)).items() if isinstance(each, list)}
+    return frozenset(Fingerprint(digest, str(place)) for digest in places for place in places[digest])
 
 
 def encode_fingerprints(*by_priority: Iterable[Fingerprint]) -> str:
@@ -112,5 +121,7 @@ def _object(text: str | None) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _decode(kind: type[_Value], stored: Mapping[str, Any]) -> _Value:
-    return kind(**{name: value for name, value in stored.items() if name in kind.__annotations__})
+def _decode(kind: type[_Value], stored: Mapping[str, Any]) -> _Value | None:
+    types = _TYPES[kind]
+    known = {name: value for name, value in stored.items() if name in types}
+    return kind(**known) if all(isinstance(value, types[name]) for name, value in known.items()) else None

@@ -17,7 +17,8 @@ class Standing(Enum):
     FROZEN = auto()  # Only the version or config is new, which changes nothing without `--refresh`.
 
 
-def judge(subject: Subject, claim: Claim, has_lost: bool, policy: Policy) -> Standing:
+def judge(subject: Subject, claim: Claim, policy: Policy, *, has_lost: bool, nested: bool) -> Standing:
+    """`nested` says that the run has nested launches."""
     if claim.entry is None or (before := claim.entry.record.extent) is None:
         return Standing.FULL
     record = claim.entry.record
@@ -25,9 +26,13 @@ def judge(subject: Subject, claim: Claim, has_lost: bool, policy: Policy) -> Sta
         joined = any(twin.identity != claim.entry.identity for twin in claim.twins)
         if before.digest == subject.extent.digest or claim.regrouped or joined:
             return Standing.FROZEN
+    if claim.restarted:
+        return Standing.FULL
     if has_lost and not claim.regrouped:
-        went_on = extents.has_gained(before, subject.extent) or claim.entry.mark is None or claim.twins
-        return Standing.BEREFT if went_on else Standing.LESSER
+        # What is left of a file gives other values only where a launch was abandoned, or steps are fitted anew.
+        explicable = nested or subject.training.steps_estimated or subject.extent.modified <= before.modified
+        went_on = extents.has_gained(before, subject.extent) or (claim.disagrees and not explicable)
+        return Standing.BEREFT if went_on or claim.entry.mark is None or claim.twins else Standing.LESSER
     return Standing.BEREFT if record.bereft else Standing.FULL
 
 

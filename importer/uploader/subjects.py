@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from importer.model import Fingerprint, Launch, Metrics, Training
 from importer.uploader import content, extents, spelling
@@ -20,7 +21,7 @@ class Subject:
 
     @classmethod
     def of(cls, training: Training) -> "Subject":
-        keys = spelling.keys(key for each in (training, *training.launches) for key in each.series)
+        keys = spelling.keys(chain(training.series, *(launch.series for launch in training.launches)))
         params = spelling.params(training.params)
         abandoned = tuple(
             _spelled(content.after(launch.series, launch.abandoned_after), keys)

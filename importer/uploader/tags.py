@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from typing import TypeVar
 
 from importer.model import Best, Evidence, Failure, Launch, Outcome, Training
 from importer.story import facts
@@ -34,6 +35,7 @@ STATUSES = {
     Outcome.RUNNING: "RUNNING",
 }
 
+_Item = TypeVar("_Item", str, int)
 Facts = dict[str, str | None]
 """Tags by key. None stands for one that the run should not have."""
 
@@ -130,7 +132,7 @@ def _facts(**values: object) -> Facts:
     return {PREFIX + name: None if value is None else spelling.text(str(value)) for name, value in values.items()}
 
 
-def _listed(items: Iterable[str] | Iterable[int]) -> str | None:
+def _listed(items: Iterable[_Item]) -> str | None:
     return ",".join(map(str, sorted(set(items)))) or None
 
 

@@ -1,7 +1,7 @@
 """Trainings -> the runs of one experiment, a batch at a time."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from importer.errors import BackfillError, RunError, UsageError
@@ -31,7 +31,7 @@ class Upload:
         self._writer = writer
         self._policy = policy
         self._created: set[str] = set()
-        self.ledger = self._read_ledger()
+        self.ledger = Ledger(self._entries())
         self._holdings = Holdings(store, policy.thorough)
         self._claims = Claims(self.ledger, self._holdings, policy)
         self._planner = Planner(self.ledger, self._claims, self._holdings, live_runs, policy)
@@ -57,10 +57,7 @@ class Upload:
             for subject in subjects
             for entry in self.ledger.at_same_place(subject.fingerprints)
         )
-        claims = [self._claims.claim(subject, round) for subject in subjects]
-        planned = [
-            claim and self._planner.plan(subject, claim) for subject, claim in zip(subjects, claims, strict=True)
-        ]
+        planned = [self._plan(subject, round) for subject in subjects]
         self._holdings.forget()
         verdicts = self._carry_out([plan for plan in planned if isinstance(plan, Plan)])
         return [verdicts[plan] if isinstance(plan, Plan) else plan for plan in planned]
@@ -85,13 +82,17 @@ class Upload:
         """Whether another host created runs for our trainings meanwhile. The later of two hosts sees both."""
         if not self._created:
             return False
-        ledger = self._read_ledger()
+        ledger = Ledger(entry for entry in self._entries() if entry.run.id not in self.ledger.trainings)
         return any(map(ledger.has_rival, (entry for id, entry in ledger.trainings.items() if id in self._created)))
 
-    def _read_ledger(self) -> Ledger:
+    def _plan(self, subject: Subject, round: Round) -> Plan | Verdict | None:
+        claim = self._claims.claim(subject, round)
+        return self._planner.plan(subject, claim) if claim else None
+
+    def _entries(self) -> Iterator[Entry]:
         runs = self._store.runs(self.experiment, tags.ID) if self.experiment else ()
         entries = map(Entry, runs)
-        return Ledger(entry for entry in entries if not (entry.undone and self._policy.verb is Verb.IMPORT))
+        return (entry for entry in entries if not (entry.undone and self._policy.verb is Verb.IMPORT))
 
     def _carry_out(self, plans: list[Plan]) -> dict[Plan, Verdict]:
         self._create((plan, plan.main) for plan in plans)
@@ -130,4 +131,4 @@ class Upload:
 
 
 def _failure(plan: Plan) -> Verdict:
-    return Verdict(Action.FAILED, redact(plan.error), plan.main.entry and plan.main.entry.run.id)
+    return Verdict(Action.FAILED, redact(plan.error), plan.main.entry.run.id if plan.main.entry else None)

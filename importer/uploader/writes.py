@@ -131,7 +131,8 @@ def _leave_alone(plan: Plan, main: Entry, refused: RunUpdate | None, changes: tu
 def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
     lines = list(slot.contradictions)
     if slot.is_new and not slot.predecessors:
-        lines.append(f"it has no run, for {content.count(slot.comparison.new_points):,} points")
+        points, params = content.count(slot.comparison.new_points), len(slot.comparison.new_params)
+        lines.append(f"it has no run yet; {points:,} points and {params:,} params are to be written")
     elif not slot.is_new:
         lines += (f"run {twin.run.id} is a twin of its run" for twin in slot.predecessors)
         lines += reconcile.changes(update) if update else ()

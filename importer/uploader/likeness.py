@@ -1,0 +1,92 @@
+"""Whether a stored run can be a training's, judged by what the run holds."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from importer.model import Series, loss_key
+from importer.uploader import content, tags
+from importer.uploader.content import Difference, Kind
+from importer.uploader.holdings import Holdings
+from importer.uploader.ledger import Entry
+from importer.uploader.subjects import Subject
+
+_OTHER_VALUES = (Kind.VALUE, Kind.LATEST_VALUE)
+_OPENING_POINTS = 3  # A resume hardly ever goes back as far as these.
+_ZONE_GRAIN = 15 * 60 * 1000  # Every time zone's offset is a multiple of this.
+
+
+class Likeness:
+    def __init__(self, subject: Subject, holdings: Holdings) -> None:
+        self._subject = subject
+        self._content = subject.content
+        self._holdings = holdings
+
+    def has_same_points(self, entry: Entry) -> bool:
+        """By the completion mark alone."""
+        last = content.last_step(self._content.series)
+        return bool(entry.mark and entry.mark.until == last and content.vouches_for_points(entry.mark, self._content))
+
+    def has_same_files(self, entry: Entry) -> bool:
+        return entry.record.extent is not None and entry.record.extent.digest == self._subject.extent.digest
+
+    def rank(self, entry: Entry) -> tuple[bool, bool, int]:
+        shared = self._subject.fingerprints & entry.fingerprints
+        return self.has_same_points(entry), self.has_same_files(entry), len(shared)
+
+    def agrees(self, entry: Entry) -> bool:
+        """Whether some launch of the training gave every stored value that the files speak of."""
+        return not _any_of(_OTHER_VALUES, self._holdings.compare(self._content, entry).differences)
+
+    def has_restarted(self, entry: Entry) -> bool:
+        """Whether it parts from the run at once, as when a folder is wiped and used again with the same seed."""
+        if (curve := self._curve) is None or self._subject.training.steps_estimated:
+            return False
+        opening = content.until(self._content.series, int(curve.steps[:_OPENING_POINTS][-1]))
+        return _any_of([Kind.VALUE], self._holdings.compare(replace(self._content, series=opening), entry).differences)
+
+    def is_same_training(self, entry: Entry, trust_params: bool) -> bool:
+        """The stricter test, for a run that has none of its fingerprints at the same place."""
+        if not self.has_same_points(entry):
+            sketched = content.point_differences(self._content, entry.run.tags, self._holdings.sketch(entry))
+            if _any_of(_OTHER_VALUES, list(sketched)):
+                return False
+        comparison = self._holdings.compare(self._content, entry)
+        shares_none = content.count(comparison.new_points) == content.count(self._content.series)
+        return not (
+            _any_of([*_OTHER_VALUES, Kind.PARAM] if trust_params else _OTHER_VALUES, comparison.differences)
+            or (shares_none and comparison.last_step is not None)
+            or self._ran_at_another_time(entry)
+        )
+
+    def carries_on(self, entry: Entry) -> bool:
+        """Whether its points begin just where those of an unfinished run end, as in a log that was emptied."""
+        curve, end = self._curve, entry.mark.until if entry.mark else None
+        if curve is None or end is None or (entry.record.extent and entry.record.extent.finished):
+            return False
+        first = int(curve.steps[0])
+        interval = int(curve.steps[1]) - first if len(curve) > 1 else first // 4
+        return end < first <= end + 2 * interval and first > 2 * interval
+
+    def adds_nothing(self, entry: Entry) -> bool:
+        return self.has_same_files(entry) or not self._holdings.compare(self._content, entry).new_points
+
+    @property
+    def _curve(self) -> Series | None:
+        series = self._content.series
+        key = loss_key(series)
+        return series[key] if key else max(series.values(), key=len, default=None)
+
+    def _ran_at_another_time(self, entry: Entry) -> bool:
+        """Whether the same sources logged another start, and not just in another zone."""
+        before = entry.record.extent
+        return (
+            before is not None
+            and before.sources == self._subject.extent.sources
+            and self._content.times_logged
+            and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
+            and (self._subject.training.started - entry.run.started) % _ZONE_GRAIN != 0
+        )
+
+
+def _any_of(kinds: Collection[Kind], differences: Collection[Difference]) -> bool:
+    return any(difference.kind in kinds for difference in differences)

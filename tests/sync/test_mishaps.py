@@ -1,0 +1,190 @@
+"""Bad networks, kills, full disks and rival importers: no duplicate, nothing lost, and the next run completes."""
+
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from importer.errors import StoreError
+from importer.uploader.stores.api import server as transport
+from importer.uploader.stores.sql import sqlite
+from importer.uploader.writer import Writer
+from tests.support.proxy import LOSE_REPLY, RESET, proxy
+from tests.support.tracking import Tracking, actions
+from tests.support.trainers import OUT_OF_MEMORY, PREEMPTED, Trainer, rolled_back
+
+# The command, which kills itself after a number of its SQL inserts, commits or HTTP requests.
+DOOMED = """
+import itertools, os, sys, threading
+count = itertools.count(1)
+def watch(frame, event, _):
+    if event == "return" and frame.f_code.co_name in ("getresponse", "insert", "write") and next(count) >= {moment}:
+        os.kill(os.getpid(), {signal})
+from importer.cli import main
+from importer.pipeline import jobs
+def transfer(*arguments, start=jobs.Job.transfer):
+    threading.setprofile(watch), sys.setprofile(watch)
+    return start(*arguments)
+jobs.Job.transfer = transfer
+main()
+"""
+
+
+@pytest.fixture
+def archive(tmp_path):
+    rolled_back(tmp_path / "archive" / "resumed", seed=1)
+    Trainer(tmp_path / "archive" / "crashed", seed=2).launch(50).print(OUT_OF_MEMORY)
+    return tmp_path / "archive"
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(transport, "_BACKOFF", lambda _: 0.001)
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_bad_network_costs_no_run_and_no_point(remote, archive, one_import):
+    dice, faults = random.Random(4), [LOSE_REPLY, LOSE_REPLY, RESET, 429, 500, 503]
+
+    with proxy(remote.uri, lambda *_: dice.choice(faults) if dice.random() < 0.35 else None) as url:
+        assert remote.import_(archive, tracking_uri=url).exit_status == 0
+        assert remote.differences(archive, tracking_uri=url) == []
+
+    assert remote.meaning() == one_import(archive)
+    assert len(remote.everything()) == 4
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_lost_reply_to_every_create_makes_no_twin(remote, archive):
+    with proxy(remote.uri, lambda path, _: LOSE_REPLY if path.endswith("/create") else None) as url:
+        assert actions(remote.import_(archive, tracking_uri=url)) == ["created", "created"]
+
+    assert len(remote.everything()) == 4
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_server_that_goes_down_ends_the_sync_and_the_next_completes_it(remote, archive, one_import, monkeypatch):
+    monkeypatch.setattr(transport, "PATIENCE", 0.05)
+    with proxy(remote.uri, lambda _, body: 503 if down and b'"metrics"' in body else None) as url:
+        down = True
+        with pytest.raises(StoreError) as raised:
+            remote.sync(archive, tracking_uri=url)
+        down = False
+        remote.sync(archive, tracking_uri=url)
+
+    assert raised.value.exit_status == 3
+    assert remote.differences(archive) == []
+    assert len(remote.everything()) == 4
+
+
+def test_kill_9_at_one_moment_after_another(anywhere, tmp_path, one_import, cache_home):
+    trainer = Trainer(tmp_path / "resumed", seed=1).launch(55)
+    anywhere.sync(tmp_path)
+    trainer.print(PREEMPTED).launch()
+    Trainer(tmp_path / "new", seed=2).launch()
+
+    kills = 0
+    for moment in range(2, 200, 2 if anywhere.uri.startswith("http") else 1):
+        process = anywhere.start("sync", tmp_path, program=DOOMED.format(moment=moment, signal=int(signal.SIGKILL)))
+        process.communicate()
+        if process.returncode != -signal.SIGKILL:
+            break
+        kills += 1
+        shutil.rmtree(cache_home)
+
+    assert (process.returncode, kills >= 4) == (0, True)
+    assert anywhere.meaning() == one_import(tmp_path)
+    assert len(anywhere.runs("superseded")) == 1
+    assert anywhere.differences(tmp_path) == []
+
+
+@pytest.mark.parametrize("calls", range(4))
+def test_a_supersede_that_is_cut_at_any_write_keeps_users_edits(remote, user, tmp_path, monkeypatch, calls):
+    trainer = Trainer(tmp_path / "run").launch(55)
+    remote.sync(tmp_path)
+    user.update_run(remote.run().id, name="mine")
+    trainer.print(PREEMPTED).launch()
+    allowed = iter(range(calls))
+
+    def mortal(write):
+        return lambda *arguments: write(*arguments) if next(allowed, None) is not None else 1 / 0
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Writer, "create", mortal(Writer.create))
+        patch.setattr(Writer, "update", mortal(Writer.update))
+        remote.sync(tmp_path)
+    remote.sync(tmp_path)
+
+    assert (remote.run().name, remote.run().curve()) == ("mine", trainer.losses)
+    assert (len(remote.runs("launch")), len(remote.runs("superseded"))) == (2, 1)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_sync_leaves_no_lock_and_no_traceback(local, archive, stop):
+    _, errors = local.start("sync", archive, program=DOOMED.format(moment=4, signal=int(stop))).communicate()
+    assert "Traceback" not in errors
+
+    report = local.sync(archive)
+
+    assert not report.overlapped and report.runs
+    assert local.differences(archive) == []
+
+
+def test_a_locked_database_is_named_and_the_next_run_completes(local, archive, monkeypatch):
+    monkeypatch.setattr(sqlite, "LOCK_PATIENCE", 0.05)
+    with closing(sqlite3.connect(local.uri.removeprefix("sqlite:///"))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StoreError, match="locked"):
+            local.sync(archive)
+
+    assert actions(local.sync(archive)) == ["created", "created"]
+
+
+def test_a_full_disk_ends_with_one_line_and_the_next_run_completes(local, tmp_path, one_import):
+    Trainer(tmp_path / "run", total=2000, logs=False).launch()
+    room = os.path.getsize(local.uri.removeprefix("sqlite:///")) + 16_384
+    cramped = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    process = local.start("sync", tmp_path, program=f"{cramped}; from importer.cli import main; main()")
+
+    _, errors = process.communicate()
+
+    assert (process.returncode, len(errors.splitlines()), "disk" in errors) == (3, 1, True)
+    local.sync(tmp_path)
+    assert local.meaning() == one_import(tmp_path)
+
+
+def test_two_hosts_that_both_create_are_down_to_one_run_after_the_next_pass(remote, archive, tmp_path, one_import):
+    both_looked = threading.Barrier(2, timeout=60)
+    looked = threading.Event()
+
+    def hold_first_creates(path, _):
+        if path.endswith("experiments/create") and not looked.is_set():
+            both_looked.wait()
+            looked.set()
+
+    with proxy(remote.uri, hold_first_creates) as url:
+        shared = Tracking(url, remote.experiment)
+        hosts = [shared.start("sync", archive, "--stale-after", "0s", cache=tmp_path / host) for host in "ab"]
+        assert [host.communicate()[1] for host in hosts] == ["", ""]
+        assert len(remote.runs()) == 4
+        for host in "ab":
+            shared.start("sync", archive, "--stale-after", "0s", cache=tmp_path / host).communicate()
+
+    assert remote.meaning() == one_import(archive)
+    assert remote.differences(archive) == []
+
+
+def test_four_importers_fill_one_experiment_side_by_side(anywhere, tmp_path, one_import):
+    for seed in range(12):
+        rolled_back(tmp_path / f"team-{seed % 4}" / f"run-{seed}", seed=seed)
+
+    importers = [anywhere.start("import", folder) for folder in sorted(tmp_path.iterdir())]
+
+    assert [(each.communicate()[1], each.returncode) for each in importers] == [("", 0)] * 4
+    assert anywhere.meaning() == one_import(tmp_path)
+    assert set(actions(anywhere.import_(tmp_path))) == {"unchanged"}
