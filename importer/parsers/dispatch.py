@@ -23,8 +23,8 @@ def _refuse_what_is_no_text(file: File, text: Text, options: ParseOptions) -> No
         raise NotASourceError("is empty")
     if text.head.startswith(_LFS_POINTER):
         raise NotASourceError("is a Git LFS pointer; run `git lfs pull` to fetch its content")
-    start = text.head[:2048]
-    if 25 * len(_CONTROL_CHARACTERS.findall(start)) > len(start):
+    start = text.head[:4096].replace("\0", "")  # A crash leaves runs of NULs in text files too.
+    if 25 * (len(_CONTROL_CHARACTERS.findall(start)) - 1) > len(start):
         raise NotASourceError("is binary, and of no known format")
 
 

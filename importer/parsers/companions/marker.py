@@ -12,6 +12,6 @@ from importer.parsers.text import Text
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     if basename(file.path) != "latest_checkpointed_iteration.txt":
         return None
-    if (step := rows.whole_number(text.head)) is None:
+    if (step := rows.whole_number(text.head.rstrip("\0"))) is None:
         raise NotASourceError("names no iteration")  # Converted weights are marked `release`.
     return Source(file, "checkpoint_marker", companion=Companion(latest_checkpoint=step))

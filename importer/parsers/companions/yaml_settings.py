@@ -35,7 +35,7 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
         return None
     if file.size > MAX_SETTINGS_BYTES:
         raise NotASourceError("is YAML, and too large to be a training's settings")
-    document = _load(text.whole(MAX_SETTINGS_BYTES))
+    document = _load(text.whole(MAX_SETTINGS_BYTES).rstrip("\0\x1a"))
     if isinstance(document, dict) and (source := wandb_files.read(file, document) or settings.read(file, document)):
         return source
     raise NotASourceError("is YAML, but not a training's settings")

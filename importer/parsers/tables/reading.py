@@ -7,7 +7,7 @@ from posixpath import basename, dirname
 import numpy as np
 
 from importer.errors import NotASourceError
-from importer.model import File, Integers, Mask, Source, Trace
+from importer.model import File, Integers, Mask, Setup, Source, Trace
 from importer.parsers import launches, params, rows, spelling, vocabulary
 from importer.parsers.base import ParseOptions
 from importer.parsers.launches import Cut, Log
@@ -134,7 +134,7 @@ def _run(log: Log, own: Mask, column: str, label: str) -> list[Cut]:
     cuts = launches.cut(replace(log, cells=cells)) if cells else []
     for cut in cuts:
         cut.trace.resumed = bool(cut.trace.resumed)
-        cut.trace.setup.params[column] = label
+        cut.trace.setup = Setup({column: label}, run_name=f"{column} {label}")
     return cuts
 
 
@@ -145,7 +145,10 @@ def _described(cut: Cut, table: Table, layout: Layout, counter: Counter) -> Trac
     if header := table.headers.get(cut.rows.start):
         trace.setup = params.setup_of({**header, **trace.setup.params})
     if counter.totals is not None and not trace.steps_estimated and (total := int(counter.totals[cut.rows].max())) > 0:
-        trace.setup = replace(trace.setup, **{"planned_epochs" if counter.counts_epochs else "planned_steps": total})  # type: ignore[arg-type]
+        if counter.counts_epochs:
+            trace.setup.planned_epochs = total
+        else:
+            trace.setup.planned_steps = total
     trace.ending = layout.ending(trace)
     return trace
 

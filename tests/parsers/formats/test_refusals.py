@@ -20,6 +20,7 @@ UNRELATED = {
     "empty.log": ("", "empty"),
     "trainer_state.json": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
     "blob": (random.Random(0).randbytes(4000), "binary"),
+    "program": (b"\x7fELF\x02\x01\x01" + bytes(4000) + b"\x03\x04", "binary"),
     "iris.csv": ("sepal_length,species\n5.1,setosa\n", "without a step"),
     "issues.csv": (f'title,body\nslow,"see\n{QUOTED_LOG}"\n', "without a step"),
     "payments.csv": ("step,type,amount\n1,CASH,9.5\n2,CASH,3.5\n", "no loss or other training metric"),
