@@ -4,12 +4,14 @@ import re
 
 _SEPARATORS = re.compile(r"[/\\]+")
 _CHECKPOINT = re.compile(r"(?:checkpoint-|iter_)(\d{1,18})")
+_OTHER_CHECKPOINT = re.compile(r"(?:global_)?step[-_]?\d+|.+\.(?:pt|pth|ckpt|safetensors|pth\.tar)")
 
 
 def parts_of(written: str) -> tuple[str, ...]:
     """The parts of a folder's path, down to the output folder if it names a checkpoint."""
     parts = [part for part in _SEPARATORS.split(written) if part not in ("", ".", "..", "~")]
-    return tuple(parts[:-1] if parts and _CHECKPOINT.fullmatch(parts[-1]) else parts)
+    is_checkpoint = parts and (_CHECKPOINT.fullmatch(parts[-1]) or _OTHER_CHECKPOINT.fullmatch(parts[-1]))
+    return tuple(parts[:-1] if is_checkpoint else parts)
 
 
 def checkpoint_step(written: str) -> int | None:

@@ -165,3 +165,9 @@ def test_a_summary_stands_in_only_for_a_missing_history():
     summary = replace(log("run/summary.json", launch({1000: 0.5}, key="best"), folder="run"), stands_in=True)
     assert set(only(summary).series) == {"best"}
     assert set(only(summary, log("run/history", launch(FIRST), folder="run")).series) == {"loss"}
+
+
+def test_a_checkpoint_that_is_one_file_names_its_folder():
+    first = launch(losses(10, 130), setup=writing_to("bert/base/"))
+    second = launch(losses(510, 600), resumed=True, resumed_checkpoint="/day/1/bert/base/checkpoint_last.pt")
+    assert only(log("a/1.log", first), log("b/c/2.log", second)).last_step == 600

@@ -85,3 +85,10 @@ def test_launches_of_one_log_follow_each_other():
     second = launch(losses(110, 200), elapsed=Series.of([200], [120]), resumed=True, resumed_from=100)
     spans = [(each.started - NOON, each.ended - NOON) for each in only(log("train.log", first, second)).launches]
     assert spans == [(-3 * MINUTE, -2 * MINUTE), (-2 * MINUTE, 0)]
+
+
+@pytest.mark.parametrize(("patience", "outcome"), [("2", Outcome.FINISHED), ("5", Outcome.UNFINISHED)])
+def test_a_table_that_ran_out_of_patience_has_stopped_early(patience, outcome):
+    series = {"metrics/mAP50-95B": Series.of([1, 2, 3, 4], [0.1, 0.5, 0.4, 0.3])}
+    table = launch(series=series, counts_epochs=True, setup=Setup({"patience": patience}, planned_epochs=100))
+    assert only(log("results.csv", table)).outcome is outcome

@@ -66,7 +66,7 @@ def leg_of(attempt: Attempt, state: Account | None, setup: Setup) -> Leg:
         series,
         rounding,
         merged_setup(reversed([trace.setup for trace in traces])),
-        start=min(known(outline.start for outline in outlines), default=None),
+        start=min(known((*(outline.start for outline in outlines), 1 if attempt.fresh else None)), default=None),
         last=max(known(trace.last_step for trace in traces), default=None),
         interval=outlines[0].interval,
         first_logged=outlines[0].first_logged,

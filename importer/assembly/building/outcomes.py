@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from importer.assembly.building.legs import Leg
+from importer.assembly.building.survival import surviving
 from importer.model import Ending, Failure, Mask, Metrics, Outcome, Series, Setup, loss_key
+from importer.parsers.early_stop import ran_out_of_patience
 
 Verdict = tuple[Outcome, Failure | None]
 
@@ -17,6 +19,8 @@ def verdicts(legs: Sequence[Leg], setup: Setup) -> list[Verdict]:
     """One for each launch."""
     first = min((leg.start for leg in legs if leg.start is not None), default=1)
     last_to_step = _last_to_step(legs)
+    if last_to_step.counts_epochs and ran_out_of_patience(surviving(legs), setup.params):
+        last_to_step.ending = Ending.FINISHED
     return [_verdict(leg, setup, first, superseded=leg is not last_to_step) for leg in legs]
 
 

@@ -33,14 +33,13 @@ def link_resumes(roster: Roster) -> None:
     nearby = Neighbourhood((attempt.first.home, attempt.time, attempt) for attempt in stepped)
     by_name: defaultdict[str, list[Attempt]] = defaultdict(list)
     for attempt in stepped:
-        for name in _names(attempt, attempt.output_dir):
+        for name in _names(attempt):
             by_name[name].append(attempt)
     for attempt in sorted((each for each in stepped if not each.fresh), key=lambda each: (each.start, each.time)):
         if _follow_loaded_checkpoint(roster, attempt):
             continue
         before, _ = roster.in_same_file(attempt)
-        names = _names(attempt, attempt.resumed_checkpoint or attempt.output_dir)
-        candidates = [*before, *(other for name in names for other in by_name[name][-50:])]
+        candidates = [*before, *(other for name in sorted(_names(attempt)) for other in by_name[name][-50:])]
         candidates += nearby.around(attempt.first.home, attempt.time)
         claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(attempt, other, before))}
         for other in sorted(claims, key=claims.__getitem__, reverse=True):
@@ -50,8 +49,13 @@ def link_resumes(roster: Roster) -> None:
                 break
 
 
-def _names(attempt: Attempt, folder: str | None) -> list[str]:
-    return [name for name in (*paths.parts_of(folder or "")[-1:], _run_id(attempt)) if name]
+def _folders_named(attempt: Attempt) -> list[str]:
+    return [folder for folder in (attempt.output_dir, attempt.resumed_checkpoint) if folder]
+
+
+def _names(attempt: Attempt) -> set[str]:
+    names = {name for folder in _folders_named(attempt) for name in paths.parts_of(folder)[-1:]}
+    return names | {run_id} if (run_id := _run_id(attempt)) else names
 
 
 def _run_id(attempt: Attempt) -> str | None:
@@ -94,7 +98,7 @@ def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | 
     if other is attempt or other.start is None or not _came_first(other, attempt, other in before):
         return None
     same_run = _run_id(attempt) is not None and _run_id(attempt) == _run_id(other)
-    named = same_run or paths.alike(attempt.resumed_checkpoint or attempt.output_dir, other.output_dir)
+    named = same_run or any(paths.alike(each, other.output_dir) for each in _folders_named(attempt))
     slack = 2 * max(attempt.outline.interval, other.outline.interval, 1)
     reaches = (attempt.start or 0) <= (other.last or 0) + (
         slack if attempt.outline.interval or other.outline.interval else other.start
