@@ -11,6 +11,7 @@ from typing import TypeVar
 
 _THREADS = 32
 _SLOW_CALL = 0.0005  # Seconds.
+_MOSTLY_WAITING = 5  # Times the work in it.
 _SLOW_STREAK = 8  # A busy machine stalls one call now and then; a slow disk stalls them all.
 
 Item = TypeVar("Item")
@@ -24,14 +25,12 @@ def overlapping(call: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
         if streak == _SLOW_STREAK:
             yield from _in_threads(call, items[done:])
             return
-        began = _waited()
+        began, worked = time.perf_counter(), time.thread_time()
         result = call(item)
-        streak = streak + 1 if _waited() - began > _SLOW_CALL else 0
+        took = time.perf_counter() - began
+        is_slow = took > _SLOW_CALL and took > _MOSTLY_WAITING * (time.thread_time() - worked)
+        streak = streak + 1 if is_slow else 0
         yield result
-
-
-def _waited() -> float:
-    return time.perf_counter() - time.thread_time()
 
 
 def _in_threads(call: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

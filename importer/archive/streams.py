@@ -105,4 +105,4 @@ def decompressed(stream: BinaryIO, allowance: Allowance) -> BinaryIO:
 
 def open_stored(path: str) -> BinaryIO:
     """The bytes of a file on a disk or in an object store, as they lie there."""
-    return io.BufferedReader(remote.Object(path), _BUFFER) if remote.is_url(path) else open(path, "rb")
+    return io.BufferedReader(remote.Object(path), _BUFFER) if remote.is_url(path) else open(path, "rb", _BUFFER)

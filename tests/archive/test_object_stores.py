@@ -41,7 +41,7 @@ def s3(tmp_path_factory):
         with servers.serving(command, f"{url}/moto-api/data.json", folder, {}):
             system = s3fs.S3FileSystem(skip_instance_cache=True)
             system.mkdir("bucket")
-            [log] = folder.glob("server-*.log")
+            [log] = folder.glob("*.log")
             system.requests = lambda: re.findall(r"((?:GET|HEAD|PUT|POST|DELETE) /\S*) HTTP", log.read_text())
             yield system
         s3fs.S3FileSystem.clear_instance_cache()

@@ -7,8 +7,10 @@ import random
 import jiter
 import pytest
 
+from importer import parsers
 from importer.parsers import repeats
 from importer.parsers.repeats import History
+from tests.support.archives import read, state, tar_of, write
 
 
 def entries(seed, count=900):
@@ -57,3 +59,16 @@ def test_a_broken_state_is_refused_where_it_breaks():
         repeats.decode(data.replace(b'"global_step":', b'"global_step"'))
     with pytest.raises(ValueError, match="EOF"):
         repeats.decode(data[:-200])
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_settings_that_checkpoints_repeat_are_parsed_once_and_a_change_is_not_missed(tmp_path, monkeypatch, packed):
+    files = {f"run/checkpoint-{n}/trainer_state.json": state(n) for n in range(1, 6)}
+    for n, width in enumerate([64, 64, 64, 64, 32], 1):
+        files[f"run/checkpoint-{n}/config.json"] = json.dumps({"architectures": ["A"], "model_type": "a", "w": width})
+    parse, parsed = parsers.parse, []
+    monkeypatch.setattr(parsers, "parse", lambda file, *rest: parsed.append(file.path) or parse(file, *rest))
+    [training] = read(write(tmp_path, {"a.tar": tar_of(files)} if packed else files), open_archives=True).trainings
+    assert sum(path.endswith("config.json") for path in parsed) == 2
+    assert training.params["w"] == "32"
+    assert len({member.file.path for member in training.members}) == 10

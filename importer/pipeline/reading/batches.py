@@ -59,6 +59,16 @@ class Batch:
     def entries(self) -> Iterator[Entry]:
         return (self._entries[file.path] for file in self._stamps)
 
+    def sources(self) -> Iterator[Source]:
+        twins: dict[int, Source] = {}  # By the block that they share, so that their settings are held once.
+        for entry in self.entries():
+            for number, file in entry.verdict.sources:
+                shelved = entry.parcels[number]
+                source = twins.get(id(shelved[0].block)) or unpack(parcel_of(shelved))
+                if not source.traces:
+                    twins[id(shelved[0].block)] = source
+                yield source if source.file == file else _linked(source, file)
+
 
 def batches_of(listing: Listing, scope: Scope, cache: Cache, shelf: Shelf) -> list[Batch]:
     stamps: defaultdict[str, dict[File, object]] = defaultdict(dict)
@@ -86,13 +96,7 @@ def _digest(scope: Scope) -> bytes:
     return hashlib.sha256(ascii((scope.excludes, scope.open_archives, scope.prune)).encode()).digest()
 
 
-def sources_of(entry: Entry) -> Iterator[Source]:
-    for number, file in entry.verdict.sources:
-        source: Source = unpack(parcel_of(entry.parcels[number]))
-        yield source if source.file.path == file.path else _linked(source, file)
-
-
 def _linked(source: Source, file: File) -> Source:
-    """A source as a hard link to it would have read: its folder lies as many levels above the link."""
+    """A source as its twin, or a hard link to it, would have read: its folder lies as many levels above the link."""
     levels = source.file.path.count("/") - source.folder.count("/") if source.folder else 0
     return replace(source, file=file, folder=file.path.rsplit("/", levels)[0] if levels else None)

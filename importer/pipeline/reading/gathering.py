@@ -12,7 +12,7 @@ from importer.archive import Listing, is_container
 from importer.config import Config
 from importer.model import CheckpointFolder, Fate, File, Omission, Source
 from importer.pipeline.reading import workers
-from importer.pipeline.reading.batches import Batch, batches_of, sources_of
+from importer.pipeline.reading.batches import Batch, batches_of
 from importer.pipeline.reading.cache import Cache
 from importer.pipeline.reading.scanning import Event, Task, Verdict, scan
 from importer.pipeline.reading.shelf import Shelf, Shelved
@@ -62,12 +62,11 @@ def _collector_paused() -> Iterator[None]:
 
 def _unpacked(batches: list[Batch], listing: Listing) -> Findings:
     findings = Findings(folders=list(listing.folders))
+    findings.sources = sorted((each for batch in batches for each in batch.sources()), key=lambda each: each.file.path)
     for entry in (entry for batch in batches for entry in batch.entries()):
-        findings.sources += sources_of(entry)
         findings.folders += entry.verdict.folders
         findings.omissions += entry.verdict.omissions
         findings.lasting &= entry.verdict.lasting
-    findings.sources.sort(key=lambda source: source.file.path)
     return findings
 
 
