@@ -1,14 +1,15 @@
 """Whether two accounts give the same values."""
 
+import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from importer.assembly.accounts import Account
 from importer.assembly.outlines import lead_key
-from importer.model import Ending, Mask, Metrics, Rounding, Series
+from importer.model import Ending, Floats, Metrics, Rounding, Series
 
 # Equal seeds give equal losses, but never equal run times.
 TIMING = re.compile(r"runtime|per_second|elapsed|(?<![a-z])time", re.IGNORECASE)
@@ -17,6 +18,7 @@ TIMING = re.compile(r"runtime|per_second|elapsed|(?<![a-z])time", re.IGNORECASE)
 _DECISIVE = re.compile(r"learning_rate|.*runtime")
 _MOST_ALIGNMENTS = 50
 _NEARLY_ALL = 0.9
+_ENOUGH = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +30,14 @@ class Agreement:
     opening: int = 0  # How many agree before the first that does not.
     parts_at: int | None = None  # The other's step of that one.
     shift: int = 0  # What to add to this account's steps to count as the other does.
+    digits: float = 0  # Those of the opening that agree. A loss of 0, or of 0.7 to one decimal, agrees by chance.
 
     @property
     def complete(self) -> bool:
         return self.opening > 0 and self.equal >= _NEARLY_ALL * self.shared
+
+    def convinces(self, *, neighbours: bool) -> bool:
+        return self.digits >= (3 if neighbours else 6)
 
     @property
     def contradicts(self) -> bool:
@@ -58,6 +64,7 @@ def agreement(ours: Account, theirs: Account, *, every_key: bool = False) -> Agr
                 check = _compare(key, common[key], other[key], rounding, stepless, found.shift)
                 if check.contradicts and _opens_within(check, found):
                     return Agreement(found.shared, parts_at=check.parts_at)
+                found = replace(found, digits=found.digits + check.digits)
     return found
 
 
@@ -70,7 +77,7 @@ def _compare(key: str, ours: Series, theirs: Series, rounding: Rounding, steples
     if stepless:
         return _compare_in_order(key, ours, theirs, rounding)
     left, right = Series(ours.steps + shift, ours.values).shared_with(theirs)
-    return _tally(rounding.agree(key, left.values, right.values), right, shift)
+    return _tally(key, left.values, right, rounding, shift)
 
 
 def _compare_in_order(key: str, ours: Series, theirs: Series, rounding: Rounding) -> Agreement:
@@ -79,16 +86,19 @@ def _compare_in_order(key: str, ours: Series, theirs: Series, rounding: Rounding
     tallies = []
     for offset in offsets or [0]:
         right = theirs[offset : offset + len(ours)]
-        tallies.append(_tally(rounding.agree(key, ours.values[: len(right)], right.values), right, 0))
+        tallies.append(_tally(key, ours.values[: len(right)], right, rounding, 0))
     return max(tallies, key=lambda each: each.opening)
 
 
-def _tally(same: Mask, theirs: Series, shift: int) -> Agreement:
+def _tally(key: str, ours: Floats, theirs: Series, rounding: Rounding, shift: int) -> Agreement:
+    same = rounding.agree(key, ours, theirs.values)
     equal = int(np.count_nonzero(same))
-    if equal == len(same):
-        return Agreement(equal, equal, equal, None, shift)
-    opening = int(same.argmin())
-    return Agreement(len(same), equal, opening, int(theirs.steps[opening]), shift)
+    opening = equal if equal == len(same) else int(same.argmin())
+    sizes = {abs(value) for value in ours[: min(opening, _ENOUGH)].tolist() if 0 < abs(value) < math.inf}
+    digits = sum(max(0, -math.log10(rounding.absolute / size + rounding.relative + 1e-6)) for size in sizes)
+    return Agreement(
+        len(same), equal, opening, None if equal == len(same) else int(theirs.steps[opening]), shift, digits
+    )
 
 
 def divergence(ours: Account, theirs: Account) -> int | None:

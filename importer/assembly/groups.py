@@ -99,6 +99,9 @@ class Attempt:
         reached = planned is not None and last is not None and last >= planned
         return reached or any(account.trace.ending is Ending.FINISHED for account in self.accounts)
 
+    def plans_as(self, other: Attempt) -> bool:
+        return self.planned_steps is not None and self.planned_steps == other.planned_steps
+
     def explain(self, reason: str) -> None:
         self.first.reason = self.first.reason or reason
 

@@ -40,7 +40,8 @@ def outline_of(trace: Trace) -> Outline:
             frozenset(), None, np.empty(0), trace.first_step, trace.last_step, 0, None, trace.started, trace.ended
         )
     steps = series[lead].steps
-    gaps = sorted(np.diff(steps[:_SAMPLE]).tolist())
+    regular = steps if len(steps) > 1 else max((points.steps for points in series.values()), key=len)
+    gaps = sorted(np.diff(regular[:_SAMPLE]).tolist())
     interval = gaps[len(gaps) // 2] if gaps else 0
     times = [int(points.times[end]) for points in series.values() if points.times is not None for end in (0, -1)]
     times += [time for time in (trace.started, trace.ended) if time is not None]
@@ -48,7 +49,7 @@ def outline_of(trace: Trace) -> Outline:
         frozenset(series),
         lead,
         series[lead].values[:_SAMPLE].copy(),
-        _start(trace, [int(points.steps[0]) for points in series.values()], int(steps[0]), interval),
+        _start(trace, [int(points.steps[0]) for points in series.values()], int(regular[0]), interval),
         trace.last_step,
         interval,
         int(steps[0]),

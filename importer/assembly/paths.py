@@ -28,11 +28,13 @@ def shared_tail(ours: tuple[str, ...], theirs: tuple[str, ...]) -> int:
 
 
 def differ(ours: str | None, theirs: str | None) -> bool:
-    """Whether two written paths are known to name different folders. Mount points may differ."""
+    """Whether two written paths are known to name different folders."""
     if not ours or not theirs:
         return False
     left, right = parts_of(ours), parts_of(theirs)
-    return shared_tail(left, right) < min(len(left), len(right), 2)
+    shortest = min(len(left), len(right))
+    on_other_mounts = ours.startswith("/") and theirs.startswith("/") and left[:1] != right[:1]
+    return shared_tail(left, right) < (min(shortest, 2) if on_other_mounts else shortest)
 
 
 def alike(ours: str | None, theirs: str | None) -> bool:

@@ -171,3 +171,15 @@ def test_a_checkpoint_that_is_one_file_names_its_folder():
     first = launch(losses(10, 130), setup=writing_to("bert/base/"))
     second = launch(losses(510, 600), resumed=True, resumed_checkpoint="/day/1/bert/base/checkpoint_last.pt")
     assert only(log("a/1.log", first), log("b/c/2.log", second)).last_step == 600
+
+
+def test_values_that_say_nothing_join_nothing():
+    zeros = dict.fromkeys(FIRST, 0.0)
+    sources = checkpoint("out", 100, zeros), log("a.log", launch(zeros)), log("b.csv", launch(zeros), format="csv")
+    assert len(assemble(*sources)) == 3
+
+
+def test_folders_that_end_alike_on_one_disk_are_different_folders():
+    first = launch(losses(10, 130), setup=writing_to("/data/first/outputs/final"))
+    other = launch(cause=Cause.CUDA_OOM, setup=writing_to("/data/second/outputs/final"))
+    assert len(assemble(log("1.log", first), log("2.log", other))) == 2

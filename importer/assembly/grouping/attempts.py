@@ -97,7 +97,8 @@ def _repeated(ours: Account, theirs: Account) -> int:
     found = agreement(ours, theirs, every_key=same_format)
     if not found.complete or (same_format and not (found.equal == found.shared and _is_copy(ours, theirs))):
         return 0
-    return found.equal
+    one_folder = ours.folder is not None and ours.folder == theirs.folder
+    return found.equal if one_folder or found.convinces(neighbours=ours.home == theirs.home) else 0
 
 
 def _is_copy(ours: Account, theirs: Account) -> bool:

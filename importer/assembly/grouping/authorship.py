@@ -2,14 +2,12 @@
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
-from importer.assembly.comparison import Agreement, agreement
+from importer.assembly.comparison import agreement
 from importer.assembly.grouping.candidates import Neighbourhood, Openings
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
 from importer.assembly.groups import Attempt, Group, History
 from importer.assembly.outlines import lead_key
 from importer.assembly.saving import first_save
-
-_TELLING = 3  # Fewer equal values could be chance, so they count only near the history or with its name.
 
 
 def link_to_histories(roster: Roster) -> None:
@@ -21,10 +19,10 @@ def link_to_histories(roster: Roster) -> None:
     for attempt, group in _candidates(roster, stepped, nearby):
         assert group.history
         named = group in roster.histories_in(roster.output_folder(attempt))
-        if count := _values_repeated(attempt, group.history):
+        if count := _values_repeated(attempt, group.history, named):
             nearness = paths.nearness(attempt.first.path, group.main.path)
             elsewhere = not named and (writes_elsewhere(attempt, group) or _has_own_history(roster, attempt))
-            if not elsewhere or (count >= _TELLING and _moved_on(attempt, group.history)):
+            if not elsewhere or (_moved_on(attempt, group.history)):
                 scored.append(((named, count, nearness, attempt.time, attempt.first.index), attempt, group))
     for _, attempt, group in sorted(scored, key=lambda each: each[0], reverse=True):
         roster.join(attempt, group, "repeats the values of its state")
@@ -58,8 +56,12 @@ def _around(attempt: Attempt, nearby: Neighbourhood[Group]) -> list[Group]:
     return nearby.around(home, time)
 
 
-def _values_repeated(attempt: Attempt, history: History) -> int:
-    found: Agreement = max((agreement(each, history.main) for each in attempt.accounts), key=lambda each: each.opening)
+def _values_repeated(attempt: Attempt, history: History, named: bool) -> int:
+    found = max((agreement(each, history.main) for each in attempt.accounts), key=lambda each: each.opening)
+    if not (
+        named or found.convinces(neighbours=attempt.first.home in (history.main.home, paths.parent(history.main.home)))
+    ):
+        return 0
     if found.complete or not attempt.fresh:
         return found.opening
     # A start that parts from the history before it can have saved is another training with the same seed.

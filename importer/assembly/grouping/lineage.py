@@ -20,6 +20,7 @@ class _Claim(NamedTuple):
     """The evidence that one launch carries on another, the weightiest first."""
 
     named: bool
+    same_plan: bool
     reaches: bool
     same_file: bool
     file_nearness: int
@@ -108,7 +109,16 @@ def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | 
     if not (named or _is_plausible(attempt, other, other in before, reaches, level)):
         return None
     position = -before.index(other) if other in before else 0
-    return _Claim(named, reaches, other in before, position, same_folder, -round(level or 0, 2), other.time)
+    return _Claim(
+        named,
+        attempt.plans_as(other),
+        reaches,
+        other in before,
+        position,
+        same_folder,
+        -round(level or 0, 2),
+        other.time,
+    )
 
 
 def _came_first(other: Attempt, attempt: Attempt, earlier_in_file: bool) -> bool:
@@ -134,7 +144,7 @@ def _is_plausible(attempt: Attempt, other: Attempt, same_file: bool, reaches: bo
         return reaches or bool(attempt.resumed)
     if not reaches or attempt.first.source.format != other.first.source.format:
         return False
-    same_plan = attempt.planned_steps is not None and attempt.planned_steps == other.planned_steps
+    same_plan = attempt.plans_as(other)
     if level is None:
         return same_plan and attempt.first.home == other.first.home
     return level <= (_SAME_LEVEL if same_plan or attempt.first.home == other.first.home else _CLOSE_LEVEL)

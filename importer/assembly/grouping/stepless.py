@@ -80,10 +80,13 @@ def _near(attempt: Attempt, other: Attempt, written: str) -> bool:
 def _resembles(attempt: Attempt, other: Attempt) -> bool:
     if other is attempt or {each.path for each in attempt.accounts} & {each.path for each in other.accounts}:
         return False
+    trace, source = attempt.first.trace, attempt.first.source
+    if (trace.began_training and source.format != other.first.source.format) or attempt.output_dir:
+        return False
     if attempt.first.folder or attempt.resumed:
         return True
     if other.start is None:
-        return not attempt.first.trace.began_training
+        return not trace.began_training
     if attempt.planned_steps and other.planned_steps:
         return attempt.planned_steps == other.planned_steps and (not other.finished or attempt.time <= other.time)
     names = paths.name(attempt.first.path), paths.name(other.first.path)
