@@ -7,6 +7,7 @@ from typing import Any
 from importer.errors import SourceError
 from importer.model import Best, Ending, File, Setup, Source, Trace
 from importer.parsers import rows
+from importer.parsers.repeats import History
 
 FORMAT = "trainer_state"
 
@@ -19,11 +20,9 @@ def read(file: File, document: Mapping[str, Any]) -> Source | None:
     if "log_history" not in document or not document.keys() & {"global_step", "max_steps"}:
         return None
     history = document["log_history"] or []
-    if not isinstance(history, list):
+    if not isinstance(history, list | History):
         raise SourceError("has a `log_history` that is not a list; restore or exclude it")
-    entries = [entry for entry in history if isinstance(entry, dict)]
-    series = rows.columns(entries, [entry.get("step") for entry in entries])
-    series.pop("step", None)
+    series = (history if isinstance(history, History) else History.of(history)).series()
     step = rows.whole_number(document.get("global_step")) or None
     best, output_dir = _best(document)
     trace = Trace(

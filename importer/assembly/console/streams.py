@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from itertools import zip_longest
 
 from importer.model import Cause, Ending, Setup, Source, Trace
-from importer.parsers.console.placing import placed, plan_of
+from importer.parsers.console.stepping.placing import placed, plan_of
 
 _STREAM = re.compile(
     r"(?:(?<=[/._-])(?:(?P<errors>stderr|errors?|err)|stdout|output|out|log|txt)(?=[/._-]|$)|(?<=\.)(?:(?P<grid>e)|o)(?=\d+$))"

@@ -1,9 +1,7 @@
 """What a training program printed.
 
-windows -> scanner -> tape          one quick pass, driven by the tables: dialects, signs and signatures
-tape -> counting, tracks            which rows and which bars belong to a training
-     -> launches -> traces          who printed what, and what that says
-     -> placing                     the steps of a Trainer's rows
+`scanning` reads a log once, guided by the tables in `knowledge`, and records a tape. `telling` cuts the tape into
+launches and gives each its trace, for which `stepping` finds the steps that a Trainer does not print.
 """
 
 from importer.parsers.console.reader import find_failure, parse_console

@@ -9,15 +9,16 @@ import numpy as np
 from importer.errors import NotASourceError
 from importer.model import Ending, Failure, File, Source, Trace
 from importer.parsers.base import HALF_WRITTEN, Bookmark, Parsed, ParseOptions
-from importer.parsers.console.counting import Counted, main_rows
-from importer.parsers.console.dialects import TRAINER
-from importer.parsers.console.launches import Launch, cut
+from importer.parsers.console.knowledge.dialects import TRAINER
 from importer.parsers.console.rows import Rows, filled_times, series_at
-from importer.parsers.console.scanner import scan
+from importer.parsers.console.scanning.scanner import scan
+from importer.parsers.console.scanning.windows import Place, windows
 from importer.parsers.console.tape import STEP, TIME, Sign, Tape
-from importer.parsers.console.traces import Telling
-from importer.parsers.console.tracks import training_tracks
-from importer.parsers.console.windows import Place, windows
+from importer.parsers.console.telling.counting import Counted, main_rows
+from importer.parsers.console.telling.launches import Launch, cut
+from importer.parsers.console.telling.record import Record
+from importer.parsers.console.telling.traces import trace_of
+from importer.parsers.console.telling.tracks import training_tracks
 from importer.parsers.rows import step_column
 from importer.parsers.text import Text
 
@@ -89,10 +90,10 @@ def _source(file: File, tape: Tape, options: ParseOptions) -> Source:
 def _traces(tape: Tape, counted: Counted, path: str) -> list[tuple[Launch, Trace]]:
     tracks = training_tracks(tape, counted) if counted.dialect is TRAINER else []
     told: list[tuple[Launch, Trace]] = []
-    saves: list[int] = []
+    saves: set[int] = set()
     for launch in cut(tape, counted, tracks):
-        trace = Telling(launch, counted, tape.bars, path).trace(saves)
-        saves += (save.step for save in trace.saves)
+        trace = trace_of(Record(launch, counted, tape.bars), path, saves)
+        saves.update(save.step for save in trace.saves)
         told.append((launch, trace))
     return told
 
@@ -125,8 +126,8 @@ def _may_belong(launch: Launch, trace: Trace, trains: bool) -> bool:
     if trains:
         return bool(trace.failure) or launch.shows(Sign.SHELL)
     rows = bool(trace.unplaced and trace.unplaced.rows)
-    names_one = (
-        trace.resumed or trace.setup.output_dir and (trace.failure or launch.shows(Sign.ARGUMENTS, Sign.COMMAND))
+    names_one = trace.resumed or (
+        trace.setup.output_dir and (trace.failure or launch.shows(Sign.ARGUMENTS, Sign.COMMAND))
     )
     scheduled = trace.setup.job_id or (trace.failure and trace.failure.message.startswith(("slurmstepd", "srun")))
     return bool(

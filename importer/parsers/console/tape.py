@@ -15,7 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from importer.model import Failure, Floats
+from importer.model import Cause, Failure, Floats
+
+MAX_STEP = 10**15  # A tape holds steps as floats, which are exact up to here.
 
 # Columns that say something about a row, as opposed to the values in it. No key of a log starts with a line end.
 POSITION, STEP, TOTAL, TIME, WRITER = "\nposition", "\nstep", "\ntotal", "\ntime", "\nwriter"
@@ -65,8 +67,10 @@ class Weight(Enum):
     """How much an error line says about why a launch ended."""
 
     ROOT = auto()
+    RAISED = auto()  # An exception of no known kind, which counts only at the end of a traceback.
     SYMPTOM = auto()  # What the other ranks see when one has died.
     SIGNAL = auto()  # It was stopped, and this line does not say why.
+    CANCEL = auto()  # The same, said by the scheduler.
     WRAPPER = auto()  # Something failed, and a launcher says so.
     OPENING = auto()  # A traceback begins.
     CHAINED = auto()  # The exception before it was handled, and led to the next.
@@ -76,6 +80,11 @@ class Weight(Enum):
 class Error(NamedTuple):
     weight: Weight
     failure: Failure
+
+    @property
+    def is_notice(self) -> bool:
+        """The scheduler ends the job after a while, whatever the program does."""
+        return self.weight is Weight.CANCEL or self.failure.cause in (Cause.TIMEOUT, Cause.PREEMPTED)
 
 
 class Shape(NamedTuple):

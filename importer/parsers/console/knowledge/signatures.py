@@ -21,6 +21,7 @@ def _all(cause: Cause, weight: Weight, *lines: str | tuple[str, str]) -> list[Si
     return [*narrowed, Signature(cause, weight, plain, None)]
 
 
+TRACEBACK = "Traceback (most recent call last)"
 _RAISED = r"(?:^(?:[a-z]+: )?|\]: ?|what\(\): +)(?:[a-z_][\w.]*\.)?"
 _ENDINGS = ("Error", "Exception", "StopIteration", "Timeout", "NotFound", "Exit")
 
@@ -29,7 +30,7 @@ SIGNATURES = (
     *_all(
         Cause.EXCEPTION, Weight.CHAINED, "During handling of the above exception", "The above exception was the direct"
     ),
-    *_all(Cause.EXCEPTION, Weight.OPENING, "Traceback (most recent call last)"),
+    *_all(Cause.EXCEPTION, Weight.OPENING, TRACEBACK),
     # The scheduler
     *_all(
         Cause.TIMEOUT,
@@ -44,7 +45,7 @@ SIGNATURES = (
     ),
     *_all(
         Cause.INTERRUPTED,
-        Weight.SIGNAL,
+        Weight.CANCEL,
         (" CANCELLED AT ", r"\*\*\* (?:JOB|STEP) "),
         "TERM_OWNER",
         "srun: Job step aborted",
@@ -114,13 +115,14 @@ SIGNATURES = (
         "CUDA_ERROR_LAUNCH_FAILED",
         "uncorrectable ECC error",
         "cuda runtime error (",
-        ("NPU function error", r"Error: .*NPU function error"),
+        ("NPU function error", r"^(?!.*Hccl).*Error: .*NPU function error"),
         "NPU error, error code is",
         "ACL stream synchronize failed",
         "aicore exception",
         "aicore error",
         "vector core exception",
-        ("EZ9999", r"EZ9999: "),
+        ("9999: Inner Error", r"E\w9999: "),
+        ("The Inner error is reported as above", "^(?!.*Hccl)"),
     ),
     # What the other ranks see
     *_all(
@@ -137,6 +139,7 @@ SIGNATURES = (
         "ncclRemoteError",
         "ncclUnhandledCudaError",
         "HCCL error in",
+        ("Hccl", r"Error: .*(?:operator name is|function error.*) Hccl"),
         "HCCL function error",
         "HCCL watchdog thread terminated",
         ("EI000", r"EI000[26]: "),
@@ -191,11 +194,12 @@ SIGNATURES = (
         Cause.EXCEPTION,
         Weight.ROOT,
         "Fatal Python error: ",
+        ("Error: ", r"^(?:Syntax|Indentation|Tab)Error: "),
         ("Segmentation fault", r"(?:^|line \d+: +\d+ |: )Segmentation fault"),
     ),
     *_all(Cause.EXCEPTION, Weight.WRAPPER, "terminate called after throwing"),
     Signature(
-        Cause.EXCEPTION, Weight.ROOT, _ENDINGS, re.compile(_RAISED + rf"(?:[A-Z]\w*)?(?:{'|'.join(_ENDINGS)})(?::|$)")
+        Cause.EXCEPTION, Weight.RAISED, _ENDINGS, re.compile(_RAISED + rf"(?:[A-Z]\w*)?(?:{'|'.join(_ENDINGS)})(?::|$)")
     ),
 )
 

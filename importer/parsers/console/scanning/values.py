@@ -13,7 +13,7 @@ from itertools import chain, compress
 import numpy as np
 
 from importer.model import Floats, Integers
-from importer.parsers.console.dialects import Pairs
+from importer.parsers.console.knowledge.dialects import Pairs
 
 _MAX_TEMPLATES = 16  # For one block. Past it, learning a shape costs more than reading its few lines pair by pair.
 _FEW_LINES = 8

@@ -10,14 +10,14 @@ import numpy as np
 
 from importer.model import Integers
 from importer.parsers.base import ParseOptions
-from importer.parsers.console import bars, stamps
-from importer.parsers.console.dialects import DIALECTS
-from importer.parsers.console.failures import error_in
-from importer.parsers.console.metric_lines import Columns, own_matches, read_lines, read_own_lines
-from importer.parsers.console.signatures import SIGNATURES
-from importer.parsers.console.signs import RULES, Rule
+from importer.parsers.console.knowledge.dialects import DIALECTS
+from importer.parsers.console.knowledge.signatures import SIGNATURES
+from importer.parsers.console.knowledge.signs import RULES, Rule
+from importer.parsers.console.scanning import bars, stamps
+from importer.parsers.console.scanning.error_lines import error_in
+from importer.parsers.console.scanning.metric_lines import Columns, own_matches, read_lines, read_own_lines
+from importer.parsers.console.scanning.windows import Window
 from importer.parsers.console.tape import POSITION, Mark, Shape, Sign, Table, Tape
-from importer.parsers.console.windows import Window
 from importer.parsers.rows import check_keys
 from importer.redaction import redact, redact_params
 

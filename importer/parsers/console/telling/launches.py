@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from importer.model import Cause
-from importer.parsers.console.counting import Counted
 from importer.parsers.console.rows import Span
 from importer.parsers.console.tape import POSITION, STARTS, STEP, Mark, Sign, Table, Tape, Weight
-from importer.parsers.console.tracks import Track, redraws_around
+from importer.parsers.console.telling.counting import Counted
+from importer.parsers.console.telling.tracks import Track, redraws_around
 
 _OF_THE_RUNNING = (Sign.SAVE, Sign.FINISH, Sign.MEMORY, Sign.TRAINING, Sign.INFERENCE, Sign.FRAMEWORK)
 _LATE_FACTS = {"folder", "job_id"}
+_CAUSES = (Weight.ROOT, Weight.RAISED)
 _WAITING = 16  # Launches that may be starting at once.
 
 
@@ -160,12 +161,11 @@ class _Cutter:
         if launch.failed or self._survives(launch, mark.position):
             # Another launch that is still starting may have died beside it.
             others = [each for each in self._waiting() if not each.failed and (each.track or each.shows(Sign.SHELL))]
-            if others and (not launch.failed or mark.error.weight in (Weight.ROOT, Weight.OPENING)):
+            if others and (not launch.failed or mark.error.weight in (*_CAUSES, Weight.OPENING)):
                 launch = max(others, key=lambda each: each.active)
         launch.marks.append(mark)
-        if mark.error.weight is Weight.ROOT:
-            launch.failed = True
-            launch.doomed |= mark.error.failure.cause in (Cause.USAGE_ERROR, Cause.TIMEOUT, Cause.PREEMPTED)
+        launch.failed |= mark.error.weight in _CAUSES
+        launch.doomed |= mark.error.is_notice or mark.error.failure.cause is Cause.USAGE_ERROR
 
     def _survives(self, launch: Launch, position: float) -> bool:
         if not launch.track:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from importer.parsers.console.windows import without_prefix
+from importer.parsers.console.knowledge.prefixes import without_prefix
 
 _MAX_LINES = 3000
 

@@ -21,19 +21,6 @@ _COLOURS = re.compile(rb"\x1b\[[0-9;?]*[mKJGhl]")
 _NULS = re.compile(rb"\x00+")
 _VALUE_BYTES = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,+-_/"
 
-# What SLURM, torchrun, pdsh, Docker, Kubernetes and Ray put before a line.
-_PREFIX = re.compile(
-    r"(?:\d{4}-\d\d-\d\d[T ][\d:.,]+(?:Z|[+-]\d\d:?\d\d)? (?:std(?:out|err) [FP] )?"
-    r"|\[[\w .,:/-]{1,120}\](?:<std(?:out|err)>)?:? ?"
-    r"| *\d+: |(?!slurmstepd|\S*\.(?:py|sh|[A-Z_]\w*):|E[A-Z]\d{4}:)(?:localhost|[A-Za-z_]{0,60}+[\d.-][\w.-]{0,60}+): "
-    r"|\(\w+ pid=[^)]*\) |[\w.-]+ +\| ){0,4}"
-)
-
-
-def without_prefix(line: str) -> str:
-    found = _PREFIX.match(line)
-    return line[found.end() :] if found else line
-
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -91,7 +78,7 @@ class Window:
 
     def next_place(self, offset: int) -> Place:
         behind = self.written[max(0, self.stop - BEHIND_BYTES) : self.stop]
-        whole_lines = b"\n" + behind[re.search(rb"[\r\n]|\Z", behind).end() :]  # type: ignore[union-attr]
+        whole_lines = b"\n" + re.split(rb"[\r\n]|\Z", behind, maxsplit=1)[1]
         lines = self.written.count(b"\n", self.start, self.stop)
         return Place(offset, self.stop + self.shift, self.place.line + lines, whole_lines)
 
@@ -119,7 +106,7 @@ def windows(blocks: Iterable[Block], place: Place) -> Iterator[Window]:
 
 def _clean(block: Block) -> bytes:
     """Without colours, and without a value that a crash or a copy may have cut short."""
-    data: bytes = getattr(block, "utf8", None) or block.text.encode()
+    data = block.utf8
     if b"\x1b" in data:
         data = _COLOURS.sub(b"", data)
     if b"\x00" in data:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from importer.model import Setup
@@ -13,7 +13,7 @@ from importer.parsers.rows import whole_number
 _OUTPUT_DIR = ("output_dir", "save", "out_dir", "checkpoint.save_dir", "save_dir", "output")
 _RUN_NAME = ("run_name", "wandb_exp_name")
 _TOTAL = ("max_steps", "train_iters", "max_iters", "optimization.max_update", "max_update")
-_UNSET = ("", "None")
+_UNSET = ("", "None", "0", "True", "False")
 _SUBFOLDER = re.compile(
     r"[/\\](?:(?:final|best|last|merged|lora|adapter)[\w-]{0,12}|checkpoint-\w+|[^/\\]+\.(?:pt|pth|bin|h5|keras|safetensors))$"
 )
@@ -35,7 +35,9 @@ class Facts:
         for mark in marks:
             early = mark.position < began
             if mark.sign is Sign.SAVE:
-                facts.saved_in = mark.facts.get("output_dir") or _parent(mark.facts.get("checkpoint")) or facts.saved_in
+                facts.saved_in = (
+                    mark.facts.get("output_dir") or _parent(cls.checkpoint_in(mark.facts)) or facts.saved_in
+                )
             elif mark.sign is Sign.ARGUMENTS:
                 arguments |= mark.params
             elif mark.sign is not Sign.MEMORY:
@@ -48,9 +50,31 @@ class Facts:
     def count(self, name: str) -> int | None:
         return whole_number(self.said.get(name, "").replace(",", ""))
 
-    def setup(self, total: int | None, path: str) -> Setup:
+    @property
+    def plans_iterations(self) -> bool:
+        """Megatron's tools for converting and serving print the same arguments, without a length to train for."""
+        return bool(self._param(("train_iters", "train_samples"))) and self.params.get("skip_train") != "True"
+
+    @property
+    def checkpoint(self) -> str | None:
+        """The one that it was to resume from."""
+        return self.checkpoint_in(self.said) or self._param(("resume_from_checkpoint",))
+
+    @property
+    def asked_from(self) -> int | None:
+        found = re.search(r"checkpoint-(\d{1,15})/?$", self.checkpoint or "")
+        return int(found[1]) if found else None
+
+    @staticmethod
+    def checkpoint_in(facts: Mapping[str, str]) -> str | None:
+        if "iterations_in" in facts:
+            return f"{facts['iterations_in'].rstrip('/')}/iter_{facts.get('step', ''):0>7}"
+        return facts.get("checkpoint")
+
+    def setup(self, total: int | None, path: str, by_trainer: bool) -> Setup:
         """`total` is the one that its bar or its rows show."""
-        folder = self.said.get("folder", "").rstrip("./\\")
+        # A script saves a Trainer's final model in or below its output folder. Other programs save it anywhere.
+        folder = self.said.get("folder", "").rstrip("./\\") if by_trainer else ""
         output_dir = (
             self.saved_in or self._param(_OUTPUT_DIR) or self.said.get("output_dir") or _SUBFOLDER.sub("", folder)
         )
@@ -71,7 +95,7 @@ class Facts:
 
     def _param(self, keys: Iterable[str]) -> str | None:
         values = (self.params.get(key, "") for key in keys)
-        return next((value for value in values if value not in (*_UNSET, "True", "False")), None)
+        return next((value for value in values if value not in _UNSET), None)
 
 
 def _parent(checkpoint: str | None) -> str | None:

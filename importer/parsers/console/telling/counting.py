@@ -7,12 +7,11 @@ import numpy as np
 from importer.model import Floats, Integers, Mask
 from importer.model.unplaced import Role
 from importer.parsers.base import ParseOptions
-from importer.parsers.console.dialects import DIALECTS, TRAINER, Dialect
+from importer.parsers.console.knowledge.dialects import DIALECTS, NANOGPT, TRAINER, Dialect
 from importer.parsers.console.rows import Rows
-from importer.parsers.console.tape import SECONDS, STEP, TIME, TOTAL, WRITER, Shape, Tape
+from importer.parsers.console.tape import MAX_STEP, SECONDS, STEP, TIME, TOTAL, WRITER, Shape, Tape
 
 _EPOCH_NOISE = 0.011
-_MAX_STEP = 2.0**53
 
 
 @dataclass(slots=True, eq=False)
@@ -37,7 +36,9 @@ def main_rows(tape: Tape, options: ParseOptions) -> Counted:
     present = {shape.dialect for shape in tape.rows}
     own = [Dialect(each.name, (), counts_epochs="step" not in each.pattern.groupindex) for each in options.dialects]
     trainer = _of_trainer(Rows(tape, TRAINER.name))
-    others = (_with_steps(each, Rows(tape, each.name)) for each in (*DIALECTS[1:], *own) if each.name in present)
+    # nanoGPT's patterns are loose enough to fit an in-house line, which its user's own pattern reads better.
+    ranked = (*(each for each in DIALECTS if each not in (TRAINER, NANOGPT)), *own, NANOGPT)
+    others = (_with_steps(each, Rows(tape, each.name)) for each in ranked if each.name in present)
     return trainer if trainer.training.any() else next((each for each in others if each.training.any()), trainer)
 
 
@@ -46,7 +47,7 @@ def _with_steps(dialect: Dialect, rows: Rows) -> Counted:
     headings = rows.of_shapes([shape for shape, line in lines.items() if not line.pairs])
     validation = rows.of_shapes([shape for shape, line in lines.items() if line.validation])
     written = rows.column(STEP)
-    counted = (np.abs(written) < _MAX_STEP) & (written == np.floor(written))
+    counted = (np.abs(written) < MAX_STEP) & (written == np.floor(written))
     latest = np.maximum.accumulate(np.where(counted, np.arange(len(rows)), -1))
     steps = np.where((latest >= 0) & (counted | np.isnan(written)), written[latest], np.nan)
     kept = ~headings & ~np.isnan(steps)

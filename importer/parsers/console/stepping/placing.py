@@ -7,10 +7,10 @@ import numpy as np
 
 from importer.model import Integers, Series, Setup, Trace
 from importer.model.unplaced import Role, Unplaced
-from importer.parsers.console.resumes import resume
 from importer.parsers.console.rows import series_at
-from importer.parsers.console.side_steps import all_steps
-from importer.parsers.console.steps import Evidence, Plan
+from importer.parsers.console.stepping.resumes import resume
+from importer.parsers.console.stepping.side_steps import all_steps
+from importer.parsers.console.stepping.steps import Evidence, Plan
 from importer.parsers.rows import number, whole_number
 
 _COUNTERS = ("step", "global_step")

@@ -11,11 +11,12 @@ import numpy as np
 
 from importer.model import Floats, Integers
 from importer.parsers import base
-from importer.parsers.console import stamps
-from importer.parsers.console.dialects import Dialect, Line
+from importer.parsers.console.knowledge.dialects import Dialect, Line
+from importer.parsers.console.knowledge.prefixes import without_prefix
+from importer.parsers.console.scanning import stamps
+from importer.parsers.console.scanning.values import batches
+from importer.parsers.console.scanning.windows import Window
 from importer.parsers.console.tape import POSITION, SECONDS, STEP, TIME, TOTAL, WRITER, Shape
-from importer.parsers.console.values import batches
-from importer.parsers.console.windows import Window, without_prefix
 from importer.parsers.rows import number
 
 Columns = dict[str, Floats]

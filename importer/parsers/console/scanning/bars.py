@@ -8,8 +8,9 @@ from itertools import repeat
 import numpy as np
 
 from importer.model import Floats, Integers
+from importer.parsers.console.knowledge.prefixes import without_prefix
+from importer.parsers.console.scanning.windows import Window
 from importer.parsers.console.tape import ELAPSED, KIND, POSITION, STEP, TOTAL, WIPED
-from importer.parsers.console.windows import Window, without_prefix
 
 BAR_CUES = ("| 0/", "[00:00<?")  # A bar opens.
 WIPE_CUE = "\n" + " " * 24  # The start of a line with which tqdm may have wiped a bar, to print above it.

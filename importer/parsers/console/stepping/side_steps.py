@@ -4,7 +4,8 @@ import numpy as np
 
 from importer.model import Integers
 from importer.model.unplaced import UNKNOWN, Role
-from importer.parsers.console.steps import Evidence, roundest, training_steps
+from importer.parsers.console.stepping.steps import Evidence, roundest, training_steps
+from importer.parsers.console.tape import MAX_STEP
 
 
 def all_steps(evidence: Evidence) -> tuple[Integers, bool]:
@@ -36,7 +37,7 @@ class _Placer:
         if self._roles[row] == Role.TWIN or (evidence.summary is not None and row > evidence.summary):
             return low, True
         epoch = evidence.epochs[row]
-        guess = low if np.isnan(epoch) else min(epoch * self._scale, 1e15)
+        guess = low if np.isnan(epoch) else min(epoch * self._scale, MAX_STEP)
         margin = 1 + self._scale * evidence.blur[row] + self._doubt * guess
         if self._roles[row] == Role.SUMMARY:
             return self._last_step(low, guess, margin)
@@ -67,7 +68,7 @@ class _Placer:
         following = self._training[self._training.searchsorted(row) :][:1]
         bounds = [int(self._steps[each]) - 1 for each in following]
         ceiling = int(self._evidence.unplaced.ceilings[row])
-        bounds += [ceiling if ceiling != UNKNOWN else self._evidence.total or 10**15]
+        bounds += [ceiling if ceiling != UNKNOWN else self._evidence.total or MAX_STEP]
         return max(low, min(bounds))
 
     def _last_step(self, low: int, guess: float, margin: float) -> tuple[int, bool]:
@@ -104,5 +105,5 @@ class _Placer:
     def _evaluation_interval(self) -> int | None:
         if len(self._others) < 2:
             return None
-        interval = min(float(np.ptp(self._others)) / (len(self._others) - 1) * self._scale, 1e15)
+        interval = min(float(np.ptp(self._others)) / (len(self._others) - 1) * self._scale, MAX_STEP)
         return roundest(interval, 0.03 * interval + self._scale * float(self._evidence.blur.max()) / len(self._others))

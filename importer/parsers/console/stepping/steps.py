@@ -15,9 +15,9 @@ import numpy as np
 
 from importer.model import Floats, Integers
 from importer.model.unplaced import UNKNOWN, Role, Unplaced
+from importer.parsers.console.tape import MAX_STEP
 
 _LIKELY_EPOCHS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 40, 50, 100)
-_MAX_STEP = 10**15
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Evidence:
     def epochs(self) -> Floats:
         epochs = np.full(len(self.known), np.nan)
         if points := self.unplaced.rows.get("epoch"):
-            epochs[points.steps] = np.where(np.abs(points.values) < _MAX_STEP, points.values, np.nan)
+            epochs[points.steps] = np.where(np.abs(points.values) < MAX_STEP, points.values, np.nan)
         return epochs
 
     @cached_property
@@ -82,13 +82,13 @@ class Evidence:
                 scales.append(last / (end - begin))
         pinned = np.flatnonzero((self.known > 0) & (self.epochs > 0))
         scales += [self.known[row] / self.epochs[row] for row in pinned[-1:]]
-        return [float(scale) for scale in scales if scale and 0 < scale < _MAX_STEP]
+        return [float(scale) for scale in scales if scale and 0 < scale < MAX_STEP]
 
     @property
     def _timed_steps(self) -> int | None:
         runtime, rate = (self.unplaced.rows.get(key) for key in ("train_runtime", "train_steps_per_second"))
         steps = float(runtime.values[0]) * float(rate.values[0]) if runtime and rate else 0
-        return round(steps) if 0 < steps < _MAX_STEP else None
+        return round(steps) if 0 < steps < MAX_STEP else None
 
 
 def training_steps(evidence: Evidence) -> tuple[Integers, bool]:
@@ -138,14 +138,14 @@ class _Fit:
             yield self.nearest
         for scale in evidence.scales or self._guessed_scales():
             for interval in (*intervals[:2], 1):
-                yield np.maximum(np.round(np.minimum(self.epochs * scale, _MAX_STEP) / interval) * interval, 1).astype(
+                yield np.maximum(np.round(np.minimum(self.epochs * scale, MAX_STEP) / interval) * interval, 1).astype(
                     np.int64
                 )
 
     def contradiction(self, steps: Integers) -> float:
         """The share of rows that each piece of evidence speaks against, weighted by how seldom it errs."""
         evidence, unplaced = self.evidence, self.evidence.unplaced
-        outside = (steps <= (unplaced.resumed_from or 0)) | (steps > (evidence.total or _MAX_STEP))
+        outside = (steps <= (unplaced.resumed_from or 0)) | (steps > (evidence.total or MAX_STEP))
         against = [
             (8, (self.known != UNKNOWN) & (steps != self.known)),
             (4, np.append(False, np.diff(steps) <= 0)),
@@ -186,7 +186,7 @@ class _Fit:
                 yield from gaps[np.argsort(-counts, kind="stable")][:1].tolist()
                 yield from [int(gaps[-1])] if seen is evidence.redraws else []
         for scale in evidence.scales or self._guessed_scales():
-            if 0 < (interval := self.stride * scale) < _MAX_STEP:
+            if 0 < (interval := self.stride * scale) < MAX_STEP:
                 yield roundest(interval, scale * 2 * self.blur[-1] / max(self.gaps, 1) + interval * 0.03)
                 yield max(1, round(interval))
         if len(bounded := np.flatnonzero(self.ceilings > 0)):
@@ -209,7 +209,7 @@ class _Fit:
         after = [unplaced.resumed_from, unplaced.asked_from, 0]
         after += [step - 1 for step, _ in unplaced.bar.first_draws[:1]] if unplaced.bar else []
         firsts = [(step // interval + 1) * interval for step in after if step is not None]
-        if self.stride > 0 and (before := self.epochs[0] / self.stride) < _MAX_STEP / interval:
+        if self.stride > 0 and (before := self.epochs[0] / self.stride) < MAX_STEP / interval:
             firsts.append(max(1, round(before)) * interval)
         firsts += (self.known - grid)[self.known != UNKNOWN][:1].tolist()
         for first in dict.fromkeys(firsts):

@@ -1,15 +1,16 @@
 """The lines that tell the story of a launch, as data.
 
 A pattern is searched for in each line that holds one of its cues. Its named groups are facts about the launch:
-`step`, `checkpoint`, `output_dir`, `folder` (the output folder, or one like it), `run_name`, `total`, `epochs`,
-`job_id`, `script` and `git_commit`.
+`step` and `checkpoint` (or `iterations_in`, the folder of Megatron's checkpoints) of a save or a resume, the `first`
+step, `output_dir`, `folder` (where the final model went), `run_name`, `total`, `epochs`, `logging_steps`, `job_id`,
+`script` and `git_commit`.
 """
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from importer.parsers.console import dumps
+from importer.parsers.console.knowledge import dumps
 from importer.parsers.console.tape import Sign
 
 Dump = Callable[[str, Iterator[str]], Mapping[str, str]]
@@ -28,7 +29,7 @@ def _rule(sign: Sign, cues: str | tuple[str, ...], pattern: str | None = None, d
 
 
 _PATH = r"""[^\s'",)\]]{1,1000}"""
-_CHECKPOINT = rf"""(?P<checkpoint>(?:{_PATH}[/\\])?checkpoint-(?P<step>\d+))"""
+_CHECKPOINT = rf"(?P<checkpoint>(?:{_PATH}[/\\])?checkpoint-\d+)"
 _COUNT = r"\d[\d,]{0,20}"
 _COMMAND = ("+ python", "+ torchrun", "+ deepspeed", "+ accelerate", "+ srun ", "] cmd = ")
 
@@ -39,7 +40,7 @@ RULES = (
     _rule(Sign.COMMAND, ("Setting OMP_NUM_THREADS environment", "were not passed to `accelerate launch`")),
     _rule(Sign.FACT, "--output_dir", rf"--output_dir[ =]['\"]?(?P<output_dir>(?!OUTPUT_DIR|\$){_PATH})"),
     _rule(Sign.FACT, "--run_name", rf"--run_name[ =]['\"]?(?P<run_name>(?!RUN_NAME|\$){_PATH})"),
-    _rule(Sign.FACT, "--logging_steps", r"--logging_steps[ =](?P<logging_steps>\d+)\b(?!\.)"),
+    _rule(Sign.FACT, "--logging_steps", r"--logging_steps[ =](?P<logging_steps>\d{1,15})\b(?!\.)"),
     _rule(Sign.FACT, ": error: ", r"(?<![^\s\]])(?P<script>[\w.-]{1,200}\.py): error: "),
     _rule(Sign.FACT, ("SLURM_JOB_ID", "SLURM_JOBID"), r"SLURM_JOB_?ID ?[=:] ?(?P<job_id>\d+)"),
     _rule(Sign.FACT, ("*** JOB ", "*** STEP "), r"\*\*\* (?:JOB|STEP) (?P<job_id>\d+)"),
@@ -69,17 +70,17 @@ RULES = (
     _rule(
         Sign.FACT,
         "resume_from_checkpoint",
-        rf"resume_from_checkpoint['\"]?[ =:]+['\"]?{_CHECKPOINT.replace('<step>', '<asked>')}",
+        rf"resume_from_checkpoint['\"]?[ =:]+['\"]?{_CHECKPOINT}",
     ),
     _rule(
         Sign.RESUME,
         ("esuming from", "esuming training", "esume from", "esume training"),
-        rf"[Rr]esum(?:e|ing) .{{0,40}}?(?<![^\s'\":]){_CHECKPOINT.replace('<step>', '<asked>')}",
+        rf"[Rr]esum(?:e|ing) .{{0,40}}?(?<![^\s'\":]){_CHECKPOINT}",
     ),
-    _rule(Sign.RESUME, "Continuing training from global step", r"global step (?P<step>\d+)"),
-    _rule(Sign.FACT, "Loading model from ", rf">> +Loading model from {_CHECKPOINT.replace('<step>', '<asked>')}"),
+    _rule(Sign.RESUME, "Continuing training from global step", r"global step (?P<step>\d{1,15})"),
+    _rule(Sign.FACT, "Loading model from ", rf">> +Loading model from {_CHECKPOINT}"),
     _rule(Sign.RESTORED, "keys in the checkpoint model loaded"),
-    _rule(Sign.SAVE, "Saving model checkpoint to ", rf"checkpoint to {_CHECKPOINT}\s*$"),
+    _rule(Sign.SAVE, "Saving model checkpoint to ", r"checkpoint to (?P<checkpoint>.*checkpoint-(?P<step>\d{1,15}))$"),
     _rule(Sign.SAVE, "Writing model shards: 100%"),
     _rule(
         Sign.FACT,
@@ -113,16 +114,16 @@ RULES = (
     _rule(
         Sign.RESUME,
         "successfully loaded checkpoint from",
-        rf"from (?P<checkpoint>{_PATH}).* at iteration +(?P<step>[1-9]\d*)",
+        rf"from (?P<iterations_in>{_PATH}).* at iteration +(?P<step>[1-9]\d{0, 14})",
     ),
     _rule(
         Sign.FRESH, ("successfully loaded checkpoint from", "will start from random"), r"at iteration +0\b|from random"
     ),
-    _rule(Sign.SAVE, "successfully saved checkpoint", rf"iteration +(?P<step>\d+) to (?P<output_dir>{_PATH})"),
+    _rule(Sign.SAVE, "successfully saved checkpoint", rf"iteration +(?P<step>\d{1, 15}) to (?P<iterations_in>{_PATH})"),
     _rule(
         Sign.MEMORY,
         " iterations) memory (MB)",
-        r"\[Rank (?P<rank>\d+)\] \(after (?P<iteration>\d+) iterations\) memory \(MB\)",
+        r"\[Rank (?P<rank>\d{1,15})\] \(after (?P<iteration>\d{1,15}) iterations\) memory \(MB\)",
         dumps.memory,
     ),
     _rule(Sign.FINISH, "[after training is done]"),
@@ -131,19 +132,19 @@ RULES = (
     _rule(
         Sign.RESUME,
         "Loaded checkpoint ",
-        rf"Loaded checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>[1-9]\d*) updates",
+        rf"Loaded checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>[1-9]\d{0, 14}) updates",
     ),
     _rule(Sign.FRESH, ("No existing checkpoint found", "no existing checkpoint found")),
     _rule(
         Sign.SAVE,
         "aved checkpoint ",
-        rf"[Ss]aved checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>\d+) updates",
+        rf"[Ss]aved checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>\d{1, 15}) updates",
     ),
     _rule(Sign.FINISH, "done training in "),
     # torchtitan
     _rule(Sign.COMMAND, "Starting job: "),
-    _rule(Sign.FACT, ", total steps ", r"total steps (?P<total>\d+)"),
-    _rule(Sign.BANNER, "Training starts at step ", r"at step (?P<first>\d+)"),
+    _rule(Sign.FACT, ", total steps ", r"total steps (?P<total>\d{1,15})"),
+    _rule(Sign.BANNER, "Training starts at step ", r"at step (?P<first>\d{1,15})"),
     _rule(Sign.FACT, "will be loaded from and saved to ", rf"saved to (?P<output_dir>{_PATH})"),
     _rule(Sign.SAVE, "Finished saving the checkpoint"),
     _rule(Sign.FINISH, "INFO - Training completed\n"),

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from importer.model import Floats, Integers
-from importer.parsers.console.bars import Kind
-from importer.parsers.console.counting import Counted
 from importer.parsers.console.rows import Span, indices
+from importer.parsers.console.scanning.bars import Kind
 from importer.parsers.console.tape import ELAPSED, KIND, POSITION, STARTS, STEP, TOTAL, WIPED, Mark, Sign, Table, Tape
+from importer.parsers.console.telling.counting import Counted
 
 _RIVALS = 4  # Earlier bars of the same length that may still be running.
 _LONG_SECONDS = 300

@@ -1,0 +1,1 @@
+"""What logs look like, as tables: lines of metrics, signs of a launch, and signatures of failures."""

@@ -1,0 +1,1 @@
+"""Where a Trainer's rows belong, and where its launch began."""

@@ -1,0 +1,1 @@
+"""A tape -> the launches on it, and what each did."""
