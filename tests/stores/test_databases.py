@@ -133,10 +133,19 @@ def test_a_dropped_postgres_connection_is_made_again(postgres, postgres_uri, ope
     assert store.create(created, [new_run()]) == list(store.runs(created, "id"))
 
 
-def test_an_unreachable_postgres_is_named_without_its_password(opened):
-    with pytest.raises(StoreError, match="check that the database is up") as raised:
-        opened(f"postgresql://ada:hunter2secret@127.0.0.1:{free_port()}/mlflow")
-    assert "hunter2secret" not in str(raised.value)
+@pytest.mark.parametrize("password", ["hunter", "hunter/hunter", "a@hunter", "hunter%", "hunter?#", "12/hunter"])
+def test_an_unreachable_postgres_is_named_without_its_password(opened, password):
+    with pytest.raises(StoreError, match=r"Connection refused.*check that the database is up") as raised:
+        opened(f"postgresql://ada:{password}@127.0.0.1:{free_port()}/mlflow")
+    assert "hunter" not in str(raised.value)
+
+
+def test_closing_a_store_ends_the_wait_of_throttled_points(postgres_uri, opened):
+    store = opened(postgres_uri, max_rate=0.001)
+    update = RunUpdate(create_run(store, "any"), series={"loss": series([1, 2])})
+    threading.Timer(0.1, store.close).start()
+    with pytest.raises(StoreError, match="closed"):
+        store.update([update])
 
 
 def test_artifacts_that_only_a_server_can_take_name_the_option_for_it(server, opened, experiment):

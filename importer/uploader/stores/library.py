@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import textwrap
 import threading
 from importlib import import_module
 from typing import Any
@@ -36,4 +37,5 @@ def create_schema(uri: str, artifact_root: str) -> None:
 
 def one_line(error: object) -> str:
     """Another program's complaint, made fit to stand inside ours."""
-    return redact(str(error)).strip().partition("\n")[0][:300]
+    first_line = redact(str(error)).strip().partition("\n")[0]
+    return textwrap.shorten(first_line.partition(". See http")[0], 400, placeholder="...")

@@ -11,7 +11,8 @@ from importer.redaction import redact
 from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Store
 from importer.uploader.stores.points import Throttle
-from importer.uploader.stores.sql.database import TESTED_REVISIONS, Database
+from importer.uploader.stores.sql.database import Database
+from importer.uploader.stores.sql.revisions import TESTED_REVISIONS
 from importer.uploader.stores.sql.store import SqlStore
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def open_store(
             if revision is None or (revision in TESTED_REVISIONS and not os.environ.get("MLFLOW_WORKSPACE")):
                 unless_used.pop_all()
                 return SqlStore(database, revision, Artifacts(), throttle)
-    return _open_through_mlflow(database.uri if database else uri, throttle)
+    return _open_through_mlflow(database.uri if database else uri, throttle, read_only)
 
 
 def _scheme(uri: str) -> str:
@@ -75,11 +76,11 @@ def _open_server(uri: str, throttle: Throttle) -> ApiStore:
     return ApiStore(server, Artifacts(server), throttle)
 
 
-def _open_through_mlflow(uri: str, throttle: Throttle) -> Store:
+def _open_through_mlflow(uri: str, throttle: Throttle, read_only: bool) -> Store:
     from importer.uploader.stores.api.in_process import InProcess
     from importer.uploader.stores.api.store import ApiStore
 
-    return ApiStore(InProcess(uri), Artifacts(), throttle)
+    return ApiStore(InProcess(uri, read_only), Artifacts(), throttle)
 
 
 def _pair(server: ApiStore, uri: str, throttle: Throttle, read_only: bool) -> Store:

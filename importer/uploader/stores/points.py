@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 
+from importer.errors import StoreError
 from importer.model.series import Floats, Integers, Series
 
 LARGEST = sys.float_info.max  # MLflow's SQL stores hold an infinity as the largest finite number.
@@ -33,6 +34,7 @@ class Throttle:
         self._rate = rate
         self._free_at = 0.0
         self._lock = threading.Lock()
+        self._closed = threading.Event()
 
     def portion(self, most: int) -> int:
         """How many points to send at once: never more than a second's worth."""
@@ -45,4 +47,9 @@ class Throttle:
             now = time.monotonic()
             start = max(now, self._free_at)
             self._free_at = start + points / self._rate
-        time.sleep(start - now)
+        if self._closed.wait(start - now):
+            raise StoreError("The store was closed while points waited to be sent")
+
+    def close(self) -> None:
+        """End every wait, so that Ctrl-C takes effect at once."""
+        self._closed.set()

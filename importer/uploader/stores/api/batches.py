@@ -96,7 +96,7 @@ def _pair_batches(update: RunUpdate, field: str, mapping: Mapping[str, str]) -> 
     batches: list[list[Json]] = []
     room = 0
     for pair in pairs(mapping):
-        size = len(json.dumps(pair))
+        size = 30 + 12 * (len(pair["key"]) + len(pair["value"]))  # At most: JSON escapes a character in up to 12.
         if size > room or len(batches[-1]) == _PAIRS_PER_BATCH:
             batches.append([])
             room = _BYTES_PER_BATCH

@@ -12,21 +12,21 @@ from importer.uploader.stores.api.calls import Json, Recovery, RefusedError
 from importer.uploader.stores.library import mlflow_module, one_line
 
 _REFUSALS = ("BAD_REQUEST", "INVALID_PARAMETER_VALUE", "RESOURCE_ALREADY_EXISTS", "RESOURCE_DOES_NOT_EXIST")
-_REMEDY = "give --tracking-uri the URL of the MLflow server that uses it"
 
 
 class InProcess:
     connections = 1
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, read_only: bool) -> None:
         self.name = redact(uri)
         self._entities = mlflow_module("entities")
         self._to_json = mlflow_module("utils.proto_json_utils").message_to_json
         try:
-            _require_own_revision(uri)
+            _require_own_revision(uri, may_be_empty=not read_only)
             self._client = mlflow_module("tracking").MlflowClient(uri)
         except Exception as error:  # MLflow's, SQLAlchemy's, or a driver's.
-            raise StoreError(f"MLflow cannot open {self.name} ({one_line(error)}): {_REMEDY}") from error
+            remedy = "check the URI, or give the URL of the MLflow server that uses this store"
+            raise StoreError(f"MLflow cannot open {self.name} ({one_line(error)}): {remedy}") from error
 
     def call(self, endpoint: str, request: Mapping[str, Any] | bytes, recover: Recovery | None = None) -> Json:
         handler: Callable[..., Json | None] = getattr(self, "_" + endpoint.replace("/", "_").replace("-", "_"))
@@ -93,7 +93,7 @@ class InProcess:
         return reply
 
 
-def _require_own_revision(uri: str) -> None:
+def _require_own_revision(uri: str, may_be_empty: bool) -> None:
     """MLflow would migrate an older database on opening it, and so lock out the server that it belongs to."""
     if uri.partition(":")[0].partition("+")[0] not in mlflow_module("store.db.db_types").DATABASE_ENGINES:
         return
@@ -103,5 +103,7 @@ def _require_own_revision(uri: str) -> None:
         revision = schemas._get_schema_version(engine)
     finally:
         engine.dispose()
+    if revision is None and not may_be_empty:
+        raise ValueError("it holds no MLflow store yet")
     if revision not in (None, schemas._get_latest_schema_revision()):
         raise ValueError(f"its schema, {revision}, is that of another version")

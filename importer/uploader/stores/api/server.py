@@ -64,8 +64,13 @@ class Server:
             ):  # A first call is always one of these.
                 raise self._not_mlflow(200)
             return reply
-        body = request if isinstance(request, bytes) else json.dumps(request).encode()
         headers = {"Content-Type": "application/json"}
+        if isinstance(request, bytes):
+            # Points are the server's heavy work. A kept connection stays with one of its workers, however busy that
+            # is, while a new one is accepted by a worker that has time.
+            body, headers["Connection"] = request, "close"
+        else:
+            body = json.dumps(request).encode()
         return self._retried(lambda timeout: self._send("POST", path, headers, timeout, data=body), recover)
 
     def put_artifact(self, path: str, content: bytes | Path) -> None:

@@ -98,6 +98,7 @@ class ApiStore:
             self._workers.map(lambda run: self._api.call("runs/delete", {"run_id": run.id}), runs)
 
     def close(self) -> None:
+        self._throttle.close()
         self._api.close()
         self._workers.close()
 

@@ -15,16 +15,6 @@ Result = TypeVar("Result")
 Row: TypeAlias = tuple[Any, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Schema:
-    has_workspaces: bool
-
-
-TESTED_REVISIONS = {
-    "0584bdc529eb": Schema(has_workspaces=False),  # MLflow 2.22
-    "a8f7c2d654e9": Schema(has_workspaces=True),  # MLflow 3.19
-}
-
 POINT = np.dtype([("step", ">i8"), ("time", ">i8"), ("value", ">f8"), ("is_nan", "?")])
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import quote, unquote
 
 import numpy as np
 import psycopg
@@ -34,6 +37,8 @@ _DEFAULTS = {
     "fallback_application_name": "mlflow-backfill",
     "client_encoding": "utf8",
 }
+# People leave / and @ in a password unescaped. libpq would read its end as the host, and quote that in its error.
+_PASSWORD = re.compile(r"^(//[^:/]*:)(?!\d+[/?].*=)(.*)@")
 _SCHEMA_LOCK = int.from_bytes(b"backfill")
 _ROWS_PER_STATEMENT = 1000
 
@@ -46,9 +51,9 @@ class Postgres:
     connections = 4
 
     def __init__(self, uri: str, read_only: bool) -> None:
-        address = uri.partition(":")[2]
+        address = _PASSWORD.sub(lambda found: f"{found[1]}{quote(unquote(found[2]), safe='')}@", uri.partition(":")[2])
         self.uri = f"postgresql+psycopg:{address}"
-        self.name = redact(uri)
+        self.name = redact(f"postgresql:{address}")
         self.artifact_root = str(Path("mlruns").absolute())
         try:
             self._conninfo = make_conninfo(**{**_DEFAULTS, **conninfo_to_dict(f"postgresql:{address}")})  # type: ignore[arg-type]
@@ -92,8 +97,9 @@ class Postgres:
 
     def close(self) -> None:
         self._closed.set()
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _transact(self, work: Callable[[Session], Result]) -> Result:
         try:
@@ -110,6 +116,8 @@ class Postgres:
             connection.close()
             raise
         self._idle.append(connection)
+        if self._closed.is_set():
+            self.close()
         return result
 
     def _is_transient(self, error: BaseException) -> bool:

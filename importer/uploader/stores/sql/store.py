@@ -15,7 +15,8 @@ from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Experiment, NewRun, RunUpdate, StoredRun
 from importer.uploader.stores.points import Throttle, stored_series
 from importer.uploader.stores.sql import writes
-from importer.uploader.stores.sql.database import TESTED_REVISIONS, Database, Points, Row, Session
+from importer.uploader.stores.sql.database import Database, Points, Row, Session
+from importer.uploader.stores.sql.revisions import WITH_WORKSPACES
 from importer.uploader.stores.workers import Workers, slices
 
 _RUNS_AT_ONCE = 500
@@ -40,7 +41,7 @@ class SqlStore:
         self._throttle = throttle
         self._workers = Workers(database.connections)
         self._blank = revision is None
-        scoped = revision is not None and TESTED_REVISIONS[revision].has_workspaces
+        scoped = revision in WITH_WORKSPACES
         self._in_scope, self._scope = ("e.workspace = ?", [workspace or "default"]) if scoped else ("TRUE", [])
 
     def experiment(self, name: str) -> Experiment | None:
@@ -111,8 +112,9 @@ class SqlStore:
             self._execute(sql, [(_now(), run.id) for run in some])
 
     def close(self) -> None:
-        self._workers.close()
+        self._throttle.close()
         self._database.close()
+        self._workers.close()
 
     def _before_writing(self, experiment_id: str) -> None:
         """A subclass's chance to refuse."""
