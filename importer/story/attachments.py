@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from importer.model import Training
 from importer.story import tables, wording
-from importer.story.picture import picture
+from importer.story.picture import PICTURE, picture
 
 _TABLES = {
     "checkpoints.json": tables.checkpoint_rows,
@@ -23,7 +23,7 @@ class Artifact:
 
 
 def artifacts(training: Training) -> list[Artifact]:
-    texts = {"failures.log": _excerpts(training), "history.svg": picture(training)}
+    texts = {"failures.log": _excerpts(training), PICTURE: picture(training)}
     return [
         *(Artifact(path, _table(rows), True) for path, rows_of in _TABLES.items() if (rows := rows_of(training))),
         *(Artifact(path, text.encode()) for path, text in texts.items() if text),

@@ -1,4 +1,4 @@
-"""What a reader of the charts should not take at face value."""
+"""What a reader of the charts should not take at face value, as sentences in Markdown."""
 
 from collections.abc import Iterator
 
@@ -10,11 +10,9 @@ from importer.story import wording
 _MISLEADING_SHARE = 0.1  # An unbroken run's closing loss is the mean of its logged ones, but for rounding.
 
 
-def caveats(training: Training) -> Iterator[str]:
-    """Sentences in Markdown."""
+def warnings(training: Training) -> Iterator[str]:
     yield from _divergence(training)
     yield from _closing_loss(training)
-    yield from _estimates(training)
 
 
 def _divergence(training: Training) -> Iterator[str]:
@@ -33,12 +31,12 @@ def _closing_loss(training: Training) -> Iterator[str]:
         stated, mean = float(closing.values[-1]), float(loss.values.mean())
     if abs(stated - mean) > _MISLEADING_SHARE * abs(mean):
         yield (
-            f"**Do not trust `train_loss`** ({wording.figure(stated)}): it adds up only the steps since the last "
-            f"resume. The logged `loss` averages {wording.figure(mean)}."
+            f"**Do not trust `train_loss`** ({wording.figure(stated)}): a resume reset its sum. "
+            f"The logged `loss` averages {wording.figure(mean)}."
         )
 
 
-def _estimates(training: Training) -> Iterator[str]:
+def estimates(training: Training) -> Iterator[str]:
     parts = []
     if training.steps_estimated:
         parts.append("steps, which the log does not print beside its values")

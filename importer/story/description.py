@@ -8,10 +8,11 @@ from posixpath import basename
 
 from importer.model import Checkpoint, Evidence, Failure, Launch, Outcome, Training, loss_key
 from importer.story import facts, wording
-from importer.story.caveats import caveats
-from importer.story.markdown import code, table
+from importer.story.caveats import estimates, warnings
+from importer.story.links import artifact_link
+from importer.story.markdown import code, lines, table, unbroken
+from importer.story.picture import PICTURE, pictured_key
 
-_MOST_LAUNCHES = 12  # With the cuts in `code`, this keeps a description within MLflow's 8,000 characters.
 _HEADLINES = {
     Outcome.FINISHED: "**Finished**{where}.",
     Outcome.UNKNOWN: "**Ends**{where}. Its format does not say whether it finished.",
@@ -27,16 +28,18 @@ _SUBJECT = {
 }
 
 
-def describe(training: Training, launch_links: Mapping[int, str]) -> str:
+def describe(training: Training, launch_links: Mapping[int, str], run_id: str | None = None) -> str:
     """Markdown for the training's run. `launch_links` gives the address of each nested run, by launch number."""
     where = _where(training.last_step, training.planned_steps)
     opening = " ".join([_headline(training.outcome, where, training.failure), *_last_loss(training)])
-    bullets = [*_subject(training), *_checkpoints(training), *_resumes(training), *caveats(training)]
+    # The UI folds a description after four lines, so the gist comes first, with no space between its lines.
+    gist = [opening, *_subject(training), *warnings(training), *_checkpoints(training)]
+    course = [*_evidence(training.failure), *_resumes(training), *estimates(training)]
     return _paragraphs(
-        opening,
-        _evidence(training.failure),
-        "\n".join(f"- {bullet}" for bullet in bullets),
-        _launch_table(training.launches, launch_links),
+        lines(gist),
+        lines(course),
+        f"![See the artifact {PICTURE}]({artifact_link(run_id, PICTURE)})" if run_id and pictured_key(training) else "",
+        _launch_table(training, launch_links),
     )
 
 
@@ -44,12 +47,10 @@ def describe_launch(training: Training, launch: Launch) -> str:
     """Markdown for a launch's nested run."""
     start = "" if launch.resumed_from is None else f", resumed from step {launch.resumed_from:,}"
     headline = _headline(launch.outcome, _where(launch.last_step, None), launch.failure)
-    rollback = ""
+    sentences = [f"Launch {launch.number} of {code(training.name)}{start}. {headline}"]
     if launch.has_abandoned_points:
-        rollback = f"A later launch replaced its steps after {launch.abandoned_after:,}. Only this run holds them."
-    return _paragraphs(
-        f"Launch {launch.number} of {code(training.name)}{start}. {headline}", _evidence(launch.failure), rollback
-    )
+        sentences += [f"A later launch replaced its steps after {launch.abandoned_after:,}. Only this run holds them."]
+    return lines([*sentences, *_evidence(launch.failure)])
 
 
 def _paragraphs(*paragraphs: str) -> str:
@@ -74,11 +75,10 @@ def _last_loss(training: Training) -> Iterator[str]:
         yield f"Its last {code(key, 60)} is {wording.figure(training.series[key].values[-1])}."
 
 
-def _evidence(failure: Failure | None) -> str:
-    if failure is None:
-        return ""
-    place = f", line {failure.line:,}" if failure.line else ""
-    return f"> {code(failure.message)} in {code(basename(failure.path), 80)}{place}"
+def _evidence(failure: Failure | None) -> Iterator[str]:
+    if failure:
+        place = f", line {failure.line:,}" if failure.line else ""
+        yield f"**Cause:** {code(failure.message)} in {code(basename(failure.path), 80)}{place}."
 
 
 def _subject(training: Training) -> Iterator[str]:
@@ -135,22 +135,22 @@ def _rollbacks(training: Training) -> str:
     return f" Rollbacks cost {wording.count(steps, 'step')}{spent}." if steps else ""
 
 
-def _launch_table(launches: tuple[Launch, ...], links: Mapping[int, str]) -> str:
-    if len(launches) < 2:
+def _launch_table(training: Training, links: Mapping[int, str]) -> str:
+    if len(training.launches) < 2:
         return ""
-    left_out = len(launches) - _MOST_LAUNCHES
-    shown = launches if left_out <= 0 else (launches[0], *launches[1 - _MOST_LAUNCHES :])
-    rest = f"The artifact `launches.json` also lists the other {left_out:,}." if left_out > 0 else ""
+    shown = facts.notable_launches(training)
+    left_out = len(training.launches) - len(shown)
+    rest = f"The artifact `launches.json` also lists the other {left_out:,}." if left_out else ""
     return _paragraphs(table([_launch_row(launch, links.get(launch.number)) for launch in shown]), rest)
 
 
 def _launch_row(launch: Launch, link: str | None) -> dict[str, str]:
     failure, lost = launch.failure, facts.steps_lost(launch)
     return {
-        "Launch": f"[Launch {launch.number}]({link})" if link else f"Launch {launch.number}",
+        "Launch": unbroken(f"[Launch {launch.number}]({link})" if link else f"Launch {launch.number}"),
         "Job": code(launch.job_id, 24) if launch.job_id else "",
-        "Steps": wording.span(facts.first_step(launch), launch.last_step) or "none",
+        "Steps": unbroken(wording.span(facts.first_step(launch), launch.last_step)) or "none",
         "Lost": f"{lost:,}" if lost else "",
-        "Outcome": wording.ending(launch.outcome, failure.cause if failure else None),
+        "Outcome": unbroken(wording.ending(launch.outcome, failure.cause if failure else None)),
         "Message": code(failure.message, 80) if failure else "",
     }

@@ -4,6 +4,8 @@ import numpy as np
 
 from importer.model import Checkpoint, Launch, Training
 
+_MOST_LAUNCHES = 12  # It keeps a description within MLflow's 8,000 characters, and a picture on one screen.
+
 
 def last_checkpoint(training: Training) -> Checkpoint | None:
     """The newest one that is still on disk, else the newest one known."""
@@ -16,8 +18,16 @@ def spare_checkpoints(training: Training) -> list[Checkpoint]:
     return [checkpoint for checkpoint in training.checkpoints if not checkpoint.best and checkpoint is not last]
 
 
+def notable_launches(training: Training) -> tuple[Launch, ...]:
+    """All of them, or of very many, the first and the latest."""
+    launches = training.launches
+    return launches if len(launches) <= _MOST_LAUNCHES else (launches[0], *launches[1 - _MOST_LAUNCHES :])
+
+
 def first_step(launch: Launch) -> int | None:
-    """The first step that it ran, which may lie before the first that it logged."""
+    """The first step that it ran, which may lie before the first that it logged. None for "from the start"."""
+    if launch.number == 1 and launch.resumed_from is None:
+        return None
     if launch.last_step is None or launch.resumed_from is None:
         return launch.first_step
     return min(launch.resumed_from + 1, launch.last_step)

@@ -10,3 +10,7 @@ def experiment_link(experiment_id: str) -> str:
 
 def run_link(experiment_id: str, run_id: str) -> str:
     return f"#/experiments/{experiment_id}/runs/{run_id}{_TRAINING_VIEW}"
+
+
+def artifact_link(run_id: str, path: str) -> str:
+    return f"get-artifact?path={path}&run_uuid={run_id}"

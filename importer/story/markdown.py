@@ -14,8 +14,22 @@ def code(text: str, limit: int = 240) -> str:
     return f"{fence}{padding}{content}{padding}{fence}"
 
 
+def lines(sentences: Sequence[str]) -> str:
+    """One paragraph, a sentence a line."""
+    return "  \n".join(sentences)
+
+
+def unbroken(words: str) -> str:
+    return words.replace(" ", "\N{NO-BREAK SPACE}")
+
+
 def table(rows: Sequence[Mapping[str, str]]) -> str:
     """A table without the columns that are empty in every row."""
-    columns = [column for column in rows[0] if any(row.get(column) for row in rows)]
-    cells = [columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in cells)
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    header, *body = (map(_cell, row) for row in [columns, *([row[column] for column in columns] for row in rows)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, [":---"] * len(columns), *body])
+
+
+def _cell(content: str) -> str:
+    """The UI puts no space between columns, so each cell brings its own."""
+    return content and content.replace("|", "\\|") + "&emsp;"

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from importer.model import Launch, Outcome, Series, Training, loss_key
-from importer.story import wording
-from importer.story.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Plot, drawable, text
+from importer.story import facts, wording
+from importer.story.plot import BOTTOM, HEIGHT, LEFT, TOP, WIDTH, Plot, drawable, text
+
+PICTURE = "history.svg"
 
 _STYLE = """
 text{font:12px system-ui,sans-serif;fill:#4b5563}.title{font-size:15px;font-weight:600;fill:#111827}
 polyline,path{fill:none;stroke-linejoin:round;stroke-linecap:round}.grid{stroke:#eceef1}.axis{stroke:#9ca3af}
-.surviving{stroke:#2272b4;stroke-width:1.8}.abandoned{stroke:#b4b9c2;stroke-width:3}
+.surviving{stroke:#2272b4;stroke-width:1.8}.abandoned{stroke:#c3c8d0;stroke-width:6}
+.kept,.lost{stroke:#2272b4;stroke-width:7;stroke-linecap:butt}.lost{stroke:#c3c8d0}
 path.resume{stroke:#15803d;stroke-dasharray:4 4}text.resume{fill:#15803d}
 path.failure{stroke:#c82d4c;stroke-width:2.2}path.stop{stroke:#6b7280;stroke-width:2.2}
 text.failure{fill:#c82d4c}text.failure,text.stop{stroke:#fff;stroke-width:3;paint-order:stroke}
@@ -19,27 +22,36 @@ text.failure{fill:#c82d4c}text.failure,text.stop{stroke:#fff;stroke-width:3;pain
 _CROSS, _TRIANGLE, _LINE = "m-4-4l8 8m0-8l-8 8", "m0-5l5 9h-10z", "m-8 0h16"
 # Each style's name and shape in the legend.
 _LEGEND = {
-    "surviving": ("surviving history", _LINE),
+    "surviving": ("surviving", _LINE),
     "abandoned": ("abandoned", _LINE),
     "resume": ("resume", "m0-7v14"),
     "failure": ("failure", _CROSS),
     "stop": ("stopped", _CROSS),
     "checkpoint": ("checkpoint", _TRIANGLE),
-    "best": ("best checkpoint", _TRIANGLE),
+    "best": ("best", _TRIANGLE),
 }
 _LETTER_WIDTH = 6.5
+_LANE = 22
+
+
+def pictured_key(training: Training) -> str | None:
+    """None for a training that ran unbroken, or has no loss to draw."""
+    interrupted = training.resumes or training.failure or training.rolled_back
+    key = loss_key(training.series) if interrupted else None
+    return key if key and len(drawable(training.series[key])) > 1 else None
 
 
 def picture(training: Training) -> str | None:
-    """An SVG, or None for a training that ran unbroken or has no loss to draw."""
-    interrupted = training.resumes or training.failure or training.rolled_back
-    key = loss_key(training.series) if interrupted else None
-    if key is None or len(surviving := drawable(training.series[key])) < 2:
+    """An SVG, if the training has one."""
+    if (key := pictured_key(training)) is None:
         return None
+    surviving = drawable(training.series[key])
     branches = [branch for launch in training.launches if (branch := _branch(launch, key, surviving))]
     resumes = sorted({resume.step for resume in training.resumes if resume.step is not None})
-    stops = [(launch, step) for launch in training.launches if (step := _stop(launch, training)) is not None]
-    marked = [*resumes, *(step for _, step in stops), *(checkpoint.step for checkpoint in training.checkpoints)]
+    ends = [(launch, launch.last_step) for launch in training.launches if launch.last_step is not None]
+    stops = [(launch, step) for launch, step in ends if launch.failure or facts.steps_lost(launch)]
+    lanes = facts.notable_launches(training)
+    marked = [*resumes, *(step for _, step in ends), *(checkpoint.step for checkpoint in training.checkpoints)]
     plot = Plot.around([surviving, *branches], marked)
     marks = "".join(
         [
@@ -48,13 +60,15 @@ def picture(training: Training) -> str | None:
             plot.curve(surviving, "surviving"),
             *_checkpoint_marks(plot, training),
             *_stop_marks(plot, stops, key, surviving),
+            *(mark for row, launch in enumerate(lanes) for mark in _lane(plot, launch, HEIGHT + 12 + row * _LANE)),
         ]
     )
-    title = f"{wording.line(key, 30)}{' (log scale)' * plot.logarithmic} of {wording.line(training.name, 60)}"
+    height = HEIGHT + 8 + len(lanes) * _LANE
+    title = f"{wording.line(key, 20)}{' (log scale)' * plot.logarithmic} of {wording.line(training.name, 48)}"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">'
         f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="#fff"/>'
-        f"{text(LEFT, 24, escape(title), style='title')}{''.join(_legend(marks))}{plot.axes()}{marks}</svg>\n"
+        f"{text(4, 24, escape(title), style='title')}{''.join(_legend(marks))}{plot.axes()}{marks}</svg>\n"
     )
 
 
@@ -65,13 +79,6 @@ def _branch(launch: Launch, key: str, surviving: Series) -> Series | None:
     lost = drawable(launch.series[key]).after(launch.abandoned_after)
     root = surviving.until(launch.abandoned_after)[-1:]
     return Series.of([*root.steps, *lost.steps], [*root.values, *lost.values]) if lost else None
-
-
-def _stop(launch: Launch, training: Training) -> int | None:
-    """The step at which a launch was cut short, if it was."""
-    if launch.failure:
-        return launch.resumed_from if launch.last_step is None else launch.last_step
-    return launch.last_step if launch.outcome is Outcome.UNFINISHED and launch is not training.launches[-1] else None
 
 
 def _resume_marks(plot: Plot, steps: Iterable[int]) -> Iterator[str]:
@@ -90,27 +97,43 @@ def _checkpoint_marks(plot: Plot, training: Training) -> Iterator[str]:
 
 
 def _stop_marks(plot: Plot, stops: Iterable[tuple[Launch, int]], key: str, surviving: Series) -> Iterator[str]:
-    free_from = 0.0
-    for launch, step in sorted(stops, key=lambda stop: stop[1]):
+    for launch, step in stops:
         own = drawable(launch.series[key]) if key in launch.series else None
         before = (own if own and launch.has_abandoned_points else surviving).until(step) or surviving[:1]
-        x, y = plot.x(step), min(max(plot.y(before.values[-1]), TOP), BOTTOM)
-        yield _shape("failure" if launch.failure else "stop", x, y, _CROSS)
-        if launch.failure:
-            label = wording.CAUSES[launch.failure.cause]
-            half = len(label) * _LETTER_WIDTH / 2
-            middle = min(x, RIGHT + 20 - half)
-            if middle - half > free_from:
-                yield text(middle, y - 12, label, "middle", "failure")
-                free_from = middle + half
+        yield _cross(launch, plot.x(step), min(max(plot.y(before.values[-1]), TOP), BOTTOM))
+
+
+def _lane(plot: Plot, launch: Launch, y: float) -> Iterator[str]:
+    """A launch as a bar along the steps that it ran, with the way that it ended."""
+    label = wording.CAUSES[launch.failure.cause] if launch.failure else str(launch.outcome)
+    yield text(LEFT - 8, y + 4, f"launch {launch.number}", "end")
+    if launch.last_step is None:
+        start = end = LEFT + 4.0
+        label += ", before its first step"
+    else:
+        first = facts.first_step(launch) if launch.resumed_from is None else launch.resumed_from
+        start, end = LEFT if first is None else max(LEFT, plot.x(first)), plot.x(launch.last_step)
+        cut = max(start, plot.x(launch.last_step - facts.steps_lost(launch)))
+        yield _shape("kept", start, y, f"H{cut}") + _shape("lost", cut, y, f"H{end}")
+    if launch.failure or launch.outcome is Outcome.UNFINISHED:
+        yield _cross(launch, end, y)
+    style = "failure" if launch.failure else "stop"
+    if end + 10 + len(label) * _LETTER_WIDTH < WIDTH:
+        yield text(end + 10, y + 4, label, "start", style)
+    else:
+        yield text(end - 8, y - 7, label, "end", style)
+
+
+def _cross(launch: Launch, x: float, y: float) -> str:
+    return _shape("failure" if launch.failure else "stop", x, y, _CROSS)
 
 
 def _legend(marks: str) -> Iterator[str]:
-    x = LEFT + 8.0
+    x = 16.0
     for style, (label, shape) in _LEGEND.items():
         if f'class="{style}"' in marks:
             yield _shape(style, x, 44, shape) + text(x + 14, 48, label)
-            x += 40 + len(label) * _LETTER_WIDTH
+            x += 32 + len(label) * _LETTER_WIDTH
 
 
 def _shape(style: str, x: float, y: float, shape: str) -> str:

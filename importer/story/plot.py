@@ -10,8 +10,8 @@ import numpy as np
 
 from importer.model import Floats, Series
 
-WIDTH, HEIGHT = 880, 440
-LEFT, RIGHT, TOP, BOTTOM = 64, 850, 84, 384
+WIDTH, HEIGHT = 700, 322  # A wider picture pushes the run page's side column off a laptop's screen.
+LEFT, RIGHT, TOP, BOTTOM = 72, 668, 84, 280
 
 _LOG_SCALE_RATIO = 20  # Beyond it, a linear axis flattens everything after the first steps.
 _LARGEST = 1e150  # Differences of values must not overflow.
@@ -72,7 +72,7 @@ class Plot:
                 *(text(LEFT - 8, self.y(value) + 4, f"{value:.6g}", "end") for value in values),
                 *(text(self.x(step), BOTTOM + 30, f"{step:,.0f}", "middle") for step in steps),
                 f'<path class="axis" d="M{LEFT} {BOTTOM}H{RIGHT}"/>',
-                text((LEFT + RIGHT) / 2, BOTTOM + 48, "step", "middle"),
+                text(4, BOTTOM + 30, "step"),
             ]
         )
 

@@ -35,7 +35,7 @@ class LaunchSummary:
         steps = wording.span(self.first_step, self.last_step)
         parts = [
             "" if self.resumed_from is None else f"resumed from {self.resumed_from:,}",
-            f"step{'s' * (' ' in steps)} {steps}" if steps else "no step",
+            f"steps {steps}" if steps else "no step",
             f"{self.steps_lost:,} lost" if self.steps_lost else "",
             f"job {self.job_id}" if self.job_id else "",
         ]
@@ -91,7 +91,7 @@ class Summary:
         phrases = {
             "holds": ", ".join(wording.count(amount, noun) for noun, amount in amounts.items() if amount),
             "best": wording.best(self.best),
-            "resumed": wording.listing([_resume(resume) for resume in self.resumes]),
+            "resumed": self.resumes and f"from {wording.listing([*map(_resume, self.resumes)])}",
             "forked from": self.forked_from,
             "diverged": self.diverged_at is not None and f"at step {self.diverged_at:,}",
             "estimated": wording.listing([what for what, estimated in estimates.items() if estimated]),
@@ -153,7 +153,7 @@ def _launch(launch: Launch) -> LaunchSummary:
 
 def _resume(resume: Resume) -> str:
     step = "an unknown step" if resume.step is None else f"{resume.step:,}"
-    return f"from {step}{' (inferred)' * (resume.evidence is Evidence.INFERRED)}"
+    return f"{step}{' (inferred)' * (resume.evidence is Evidence.INFERRED)}"
 
 
 def _file(member: Member) -> FileSummary:

@@ -77,7 +77,7 @@ def progress(last_step: int | None, planned_steps: int | None) -> str:
 def span(first_step: int | None, last_step: int | None) -> str:
     if last_step is None:
         return ""
-    return f"{last_step:,}" if first_step in (None, last_step) else f"{first_step:,} to {last_step:,}"
+    return f"up to {last_step:,}" if first_step is None else f"{first_step:,} to {last_step:,}"
 
 
 def duration(milliseconds: int) -> str:

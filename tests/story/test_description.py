@@ -39,7 +39,7 @@ def test_every_cause_has_words():
 
 def test_a_failure_is_quoted_with_its_place():
     text = describe(clean(outcome=Outcome.FAILED, failure=out_of_memory()), {})
-    assert "> `torch.OutOfMemoryError: CUDA out of memory.` in `train.log`, line 42" in text
+    assert "**Cause:** `torch.OutOfMemoryError: CUDA out of memory.` in `train.log`, line 42" in text
 
 
 def test_it_says_what_was_trained():
@@ -61,7 +61,7 @@ def test_a_best_checkpoint_that_was_rotated_away_is_not_offered_as_if_it_were_th
 
 def test_launches_are_a_table_with_causes_and_links():
     rows = describe(resumed(), {1: "#/one", 2: "#/two"}).splitlines()[-2:]
-    assert rows[0].startswith("| [Launch 1](#/one) | 10 to 180 | 80 | failed: out of GPU memory | `torch.OutOf")
+    assert rows[0].startswith("| [Launch 1](#/one) | up to 180 | 80 | failed: out of GPU memory | `torch.OutOf")
     assert rows[1].startswith("| [Launch 2](#/two) | 101 to 300 |  | finished |")
 
 

@@ -50,7 +50,7 @@ def test_a_bar_filters_the_trainings_and_a_row_opens_to_its_launches_and_files(s
     page.get_by_role("button", name="time limit").click()
     expect(page.locator(ROWS)).to_have_count(1)
     page.locator(ROWS).click()
-    expect(page.locator(".details")).to_contain_text("time limit; steps 10 to 180, 80 lost")
+    expect(page.locator(".details")).to_contain_text("time limit; steps up to 180, 80 lost")
     expect(page.locator(".details")).to_contain_text("trainer_state.json")
 
 

@@ -39,7 +39,7 @@ def experiment_links(server: str, experiments: Mapping[str, str], verb: str = "O
 
 
 def way_to_the_runs(report: Report) -> None:
-    if report.dry_run or not report.experiments:
+    if report.dry_run or not report.runs or not report.experiments:
         return
     if server := server_of(report):
         out.lines([[], *experiment_links(server, report.experiments)])
