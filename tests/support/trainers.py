@@ -14,6 +14,7 @@ OUT_OF_MEMORY = (
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
 )
 PREEMPTED = "\nslurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-01-01T00:00:00 DUE TO PREEMPTION ***\n"
+NO_STEP_YET = "***** Running training *****\n  0%|          | 0/100 [00:00<?, ?it/s]"
 DAY = 24 * 3600
 
 
@@ -31,7 +32,9 @@ class Trainer:
         self._tweak = tweak  # Like another learning rate, it changes every loss but the first.
         self.folder.mkdir(parents=True, exist_ok=True)
         if arguments:
-            (self.folder / "training_args.json").write_text(json.dumps({"output_dir": str(self.folder), **arguments}))
+            (self.folder / "training_args.json").write_text(
+                json.dumps({"seed": 42, "batch_size": 8, "epochs": 2, **arguments})
+            )
 
     @property
     def checkpoints(self):

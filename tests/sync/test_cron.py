@@ -17,7 +17,7 @@ from importer.pipeline.destination import Destination
 from importer.pipeline.lock import lock
 from tests.support.proxy import proxy
 from tests.support.tracking import Tracking, actions
-from tests.support.trainers import OUT_OF_MEMORY, Trainer, age
+from tests.support.trainers import NO_STEP_YET, OUT_OF_MEMORY, Trainer, age
 
 
 def locked(tracking, *paths):
@@ -67,7 +67,7 @@ def test_a_failure_shows_at_once_and_goes_with_the_resume(local, tmp_path):
 
 
 def test_a_launch_without_a_step_gets_a_run_only_when_it_has_gone_quiet(local, tmp_path):
-    trainer = Trainer(tmp_path / "run").print("  0%|          | 0/100 [00:00<?, ?it/s]")
+    trainer = Trainer(tmp_path / "run").print(NO_STEP_YET)
     assert actions(local.sync(tmp_path)) == ["skipped"]
     assert actions(local.sync(tmp_path, stale_after=timedelta(0))) == ["created"]
 

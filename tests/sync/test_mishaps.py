@@ -61,7 +61,7 @@ def test_a_bad_network_costs_no_run_and_no_point(remote, archive, one_import):
 
 @pytest.mark.usefixtures("quick_retries")
 def test_a_lost_reply_to_every_create_makes_no_twin(remote, archive):
-    with proxy(remote.uri, lambda path, _: LOSE_REPLY if path.endswith("/create") else None) as url:
+    with proxy(remote.uri, lambda path, _: LOSE_REPLY if path.endswith("runs/create") else None) as url:
         assert actions(remote.import_(archive, tracking_uri=url)) == ["created", "created"]
 
     assert len(remote.everything()) == 4

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from tests.support.tracking import actions
-from tests.support.trainers import OUT_OF_MEMORY, Trainer, age, rolled_back
+from tests.support.trainers import NO_STEP_YET, OUT_OF_MEMORY, Trainer, age, rolled_back
 
 
 @pytest.fixture
@@ -142,7 +142,7 @@ def test_a_rotated_log_is_not_a_new_training(local, tmp_path):
 
 
 def test_a_moved_run_without_points_is_not_made_twice(local, tmp_path):
-    Trainer(tmp_path / "old").print("  0%|          | 0/100 [00:00<?, ?it/s]").print(OUT_OF_MEMORY)
+    Trainer(tmp_path / "old").print(NO_STEP_YET).print(OUT_OF_MEMORY)
     local.import_(tmp_path)
     (tmp_path / "old").rename(tmp_path / "new")
 
