@@ -10,7 +10,7 @@ import platformdirs
 from importer.config import Config
 from importer.errors import UsageError
 from importer.redaction import redact
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 from importer.uploader.stores import Store, open_store
 
 DEFAULT_URI = "sqlite:///mlflow.db"

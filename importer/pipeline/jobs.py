@@ -15,7 +15,7 @@ from importer.pipeline.destination import Destination
 from importer.pipeline.reading import Progress
 from importer.pipeline.results import Action, Report, RunReport, told
 from importer.pipeline.transfer import Transfer
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 from importer.uploader.policy import Policy, Verb
 from importer.uploader.stores import Store
 from importer.version import VERSION

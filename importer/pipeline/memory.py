@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from importer.model import CheckpointFolder, File, Omission
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 from importer.uploader.stores import Experiment, Store
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from importer.model import Fate, Omission
 from importer.redaction import redact
 from importer.story import Summary
-from importer.uploader.plans import Action
-from importer.uploader.writer import Totals
+from importer.uploader.reconciling.plans import Action
+from importer.uploader.writing import Totals
 
 __all__ = ["Action", "Inspection", "PastImport", "Report", "RunReport", "Totals", "Undoing", "UndoneRun", "told"]
 

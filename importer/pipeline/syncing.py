@@ -15,7 +15,7 @@ from importer.pipeline.memory import Memory
 from importer.pipeline.results import Action, Report, RunReport
 from importer.pipeline.transfer import Transfer
 from importer.redaction import redact
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 from importer.uploader.stores import Store
 
 _SUSPICIOUS_LOCK_SECONDS = 3600

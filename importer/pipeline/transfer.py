@@ -9,15 +9,15 @@ from importer.model import Training
 from importer.pipeline.destination import Destination
 from importer.pipeline.reading import Progress, Reading
 from importer.pipeline.results import RunReport
-from importer.uploader import content
-from importer.uploader.claims import Round
-from importer.uploader.live import LiveRuns
-from importer.uploader.plans import Action, Verdict
+from importer.uploader.mapping import content
+from importer.uploader.mapping.wanted import as_live
+from importer.uploader.matching.claims import Round
+from importer.uploader.matching.live_runs import LiveRuns
 from importer.uploader.policy import Policy
+from importer.uploader.reconciling.plans import Action, Verdict
 from importer.uploader.stores import Store
 from importer.uploader.upload import Upload
-from importer.uploader.wanted import as_live
-from importer.uploader.writer import Writer
+from importer.uploader.writing import Writer
 
 # A batch is large enough to spread a store's fixed costs, and small enough to keep memory flat and progress visible.
 _BATCH_POINTS = 500_000

@@ -10,9 +10,9 @@ from importer.pipeline.jobs import IMPORT_TIME
 from importer.pipeline.lock import EVERYTHING, lock
 from importer.pipeline.results import PastImport, Undoing, UndoneRun
 from importer.redaction import redact
-from importer.uploader import records, tags
+from importer.uploader.mapping import bookkeeping, tags
+from importer.uploader.mapping.tags import Role
 from importer.uploader.stores import RunUpdate, Store, StoredRun
-from importer.uploader.tags import Role
 
 
 def list_imports(destination: Destination) -> Undoing:
@@ -46,7 +46,7 @@ def _created_by(store: Store, import_id: str) -> list[StoredRun]:
 
 def _delete(store: Store, runs: list[StoredRun]) -> None:
     """Mark first, so that our deletions differ from a user's even if we are killed in between."""
-    errors = store.update([RunUpdate(run, tags={records.UNDONE: "true"}) for run in runs])
+    errors = store.update([RunUpdate(run, tags={bookkeeping.UNDONE: "true"}) for run in runs])
     marked = [run for run, error in zip(runs, errors, strict=True) if error is None]
     store.delete([run for run in marked if run.tags.get(tags.ROLE) == Role.TRAINING])
     store.delete([run for run in marked if run.tags.get(tags.ROLE) != Role.TRAINING])

@@ -1,5 +1,7 @@
-"""Trainings -> runs.
+"""Trainings -> runs. `Upload` takes each batch of trainings through four stages:
 
-A training becomes a `Subject`, which `claims` a run of the experiment's `Ledger`. The `planner` weighs what that run
-holds against the files, and keeps it or plans a successor. `reconcile` then gives the writes, and `Upload` sends them.
+mapping/       what MLflow should hold for a training
+matching/      which stored run is its own, and how the two differ
+reconciling/   whether to keep or supersede that run, and the updates that it needs
+writing.py     sends the updates to one of the `stores/`, or in a dry run only counts them
 """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 
 
 class Verb(StrEnum):

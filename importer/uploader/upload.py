@@ -7,18 +7,19 @@ from pathlib import Path
 from importer.errors import BackfillError, RunError, UsageError
 from importer.model import Outcome, Training
 from importer.redaction import redact
-from importer.uploader import reconcile, tags
-from importer.uploader.claims import Claims, Round
-from importer.uploader.holdings import Holdings
-from importer.uploader.ledger import Entry, Ledger
-from importer.uploader.live import LiveRuns
-from importer.uploader.planner import Planner
-from importer.uploader.plans import Action, Plan, Slot, Verdict
+from importer.uploader.mapping import tags
+from importer.uploader.mapping.mapped_training import MappedTraining
+from importer.uploader.matching.claims import Claims, Round
+from importer.uploader.matching.ledger import Entry, Ledger
+from importer.uploader.matching.live_runs import LiveRuns
+from importer.uploader.matching.stored_content import StoredContent
 from importer.uploader.policy import Policy, Verb
+from importer.uploader.reconciling import run_updates
+from importer.uploader.reconciling.plan_updates import PlanUpdates, updates_for
+from importer.uploader.reconciling.planner import Planner
+from importer.uploader.reconciling.plans import Action, Plan, Slot, Verdict
 from importer.uploader.stores import RunUpdate, Store
-from importer.uploader.subjects import Subject
-from importer.uploader.writer import Writer
-from importer.uploader.writes import Writes, writes_for
+from importer.uploader.writing import Writer
 
 
 class Upload:
@@ -32,16 +33,16 @@ class Upload:
         self._policy = policy
         self._created: set[str] = set()
         self.ledger = Ledger(self._entries())
-        self._holdings = Holdings(store, policy.thorough)
-        self._claims = Claims(self.ledger, self._holdings, policy)
-        self._planner = Planner(self.ledger, self._claims, self._holdings, live_runs, policy)
+        self._stored = StoredContent(store, policy.thorough)
+        self._claims = Claims(self.ledger, self._stored, policy)
+        self._planner = Planner(self.ledger, self._claims, self._stored, live_runs, policy)
 
     def is_settled(self, run_id: str) -> bool:
         """Whether a run needs nothing, given that its files have not changed."""
         entry = self.ledger.trainings.get(run_id)
         if entry is None:
             return run_id not in self.ledger.others  # A run that was deleted for good stays so, like any deleted run.
-        is_open = entry.mark is None or entry.record.live or entry.run.status == reconcile.RUNNING
+        is_open = entry.mark is None or entry.record.live or entry.run.status == run_updates.RUNNING
         return not self.ledger.has_rival(entry) and (entry.run.deleted or not is_open)
 
     def keep(self, run_id: str) -> None:
@@ -51,14 +52,12 @@ class Upload:
 
     def send(self, trainings: Sequence[Training], round: Round) -> list[Verdict | None]:
         """Bring their runs up to date. None stands for a training to be sent again in the next round."""
-        subjects = [Subject.of(training) for training in trainings]
-        self._holdings.prefetch(
-            (subject.content, entry)
-            for subject in subjects
-            for entry in self.ledger.at_same_place(subject.fingerprints)
+        batch = [MappedTraining.of(training) for training in trainings]
+        self._stored.prefetch(
+            (mapped.content, entry) for mapped in batch for entry in self.ledger.at_same_place(mapped.fingerprints)
         )
-        planned = [self._plan(subject, round) for subject in subjects]
-        self._holdings.forget()
+        planned = [self._plan(mapped, round) for mapped in batch]
+        self._stored.forget()
         verdicts = self._carry_out([plan for plan in planned if isinstance(plan, Plan)])
         return [verdicts[plan] if isinstance(plan, Plan) else plan for plan in planned]
 
@@ -67,14 +66,18 @@ class Upload:
         waiting, updates = False, []
         for entry in self._claims.unclaimed():
             extent, places = entry.record.extent, [each.place for each in entry.fingerprints]
-            if entry.run.status != reconcile.RUNNING or entry.run.deleted or not all(map(self._policy.covers, places)):
+            if (
+                entry.run.status != run_updates.RUNNING
+                or entry.run.deleted
+                or not all(map(self._policy.covers, places))
+            ):
                 continue
             modified = extent.modified if extent else entry.run.started
             if not self._policy.is_quiet(modified):
                 waiting = True
                 continue
-            running = [each for each in self.ledger.launches(entry) if each.run.status == reconcile.RUNNING]
-            updates += [reconcile.close(one, Outcome.UNFINISHED, modified) for one in (*running, entry)]
+            running = [each for each in self.ledger.launches(entry) if each.run.status == run_updates.RUNNING]
+            updates += [run_updates.close(one, Outcome.UNFINISHED, modified) for one in (*running, entry)]
         self._writer.update([update for update in updates if not update.run.deleted])
         return waiting
 
@@ -85,9 +88,9 @@ class Upload:
         ledger = Ledger(entry for entry in self._entries() if entry.run.id not in self.ledger.trainings)
         return any(map(ledger.has_rival, (entry for id, entry in ledger.trainings.items() if id in self._created)))
 
-    def _plan(self, subject: Subject, round: Round) -> Plan | Verdict | None:
-        claim = self._claims.claim(subject, round)
-        return self._planner.plan(subject, claim) if claim else None
+    def _plan(self, mapped: MappedTraining, round: Round) -> Plan | Verdict | None:
+        claim = self._claims.claim(mapped, round)
+        return self._planner.plan(mapped, claim) if claim else None
 
     def _entries(self) -> Iterator[Entry]:
         runs = self._store.runs(self.experiment, tags.ID) if self.experiment else ()
@@ -103,9 +106,9 @@ class Upload:
         self._update((plan, update) for plan in writes for update in writes[plan].retirements)
         return {plan: _failure(plan) if plan.error else writes[plan].verdict for plan in plans}
 
-    def _writes(self, plan: Plan, scratch: Path) -> Writes | None:
+    def _writes(self, plan: Plan, scratch: Path) -> PlanUpdates | None:
         try:
-            return None if plan.error else writes_for(plan, self._policy, scratch)
+            return None if plan.error else updates_for(plan, self._policy, scratch)
         except (BackfillError, OSError) as error:
             plan.error = f"its logs cannot be attached: {error}"
             return None

@@ -13,7 +13,7 @@ import pytest
 from importer.errors import StoreError
 from importer.uploader.stores.api import server as transport
 from importer.uploader.stores.sql import sqlite
-from importer.uploader.writer import Writer
+from importer.uploader.writing import Writer
 from tests.support.proxy import LOSE_REPLY, RESET, proxy
 from tests.support.tracking import Tracking, actions
 from tests.support.trainers import OUT_OF_MEMORY, PREEMPTED, Trainer, rolled_back

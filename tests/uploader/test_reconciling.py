@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 from importer.model import Rounding, Series
-from importer.uploader import content, logs, records
-from importer.uploader.content import Content, Kind
-from importer.uploader.ledger import Entry
-from importer.uploader.reconcile import reconcile
-from importer.uploader.records import Record
+from importer.uploader.mapping import bookkeeping, logs
+from importer.uploader.mapping.bookkeeping import Record
+from importer.uploader.mapping.content import Content
+from importer.uploader.mapping.wanted import WantedRun
+from importer.uploader.matching.comparison import Kind, compare, vouches_for_points
+from importer.uploader.matching.ledger import Entry
+from importer.uploader.reconciling.run_updates import reconcile
 from importer.uploader.stores import StoredRun
-from importer.uploader.wanted import WantedRun
 
 EMPTY = Entry(StoredRun("r", "1", "run", "RUNNING", 0, None, False, "", {}))
 
@@ -22,7 +23,7 @@ def loss(values, time=0):
 
 
 def kinds(wanted, stored, tags=None):
-    return [difference.kind for difference in content.compare(wanted, tags or {}, stored, {}).differences]
+    return [difference.kind for difference in compare(wanted, tags or {}, stored, {}).differences]
 
 
 def wanted_run(series, **changes):
@@ -30,7 +31,7 @@ def wanted_run(series, **changes):
 
 
 def writes(wanted, entry, history):
-    return reconcile(wanted, entry, content.compare(wanted.content, entry.run.tags, history, {}), Record())
+    return reconcile(wanted, entry, compare(wanted.content, entry.run.tags, history, {}), Record())
 
 
 def written(entry, update):
@@ -46,7 +47,7 @@ def test_a_consoles_digits_stay_true_when_only_the_exact_source_is_left():
     exact, rounded = Content(loss({1: 1.22634, 2: 1.0})), loss({1: 1.226, 2: 1.0})
 
     assert kinds(exact, rounded) == [Kind.VALUE]
-    assert kinds(exact, rounded, {records.ROUNDING: records.encode_rounding(Rounding(relative=5e-4))}) == []
+    assert kinds(exact, rounded, {bookkeeping.ROUNDING: bookkeeping.encode_rounding(Rounding(relative=5e-4))}) == []
 
 
 def test_a_point_is_abandoned_even_before_the_next_launch_has_reached_its_step():
@@ -69,12 +70,12 @@ def test_a_stored_step_is_never_sent_again_whatever_subset_a_crash_left():
 def test_the_mark_is_cleared_first_and_set_last_and_then_nothing_is_left_to_do():
     short, long = wanted_run(loss({1: 3.0})), wanted_run(loss({1: 3.0, 2: 2.0}))
     entry = written(EMPTY, writes(short, EMPTY, {}))
-    assert content.vouches_for_points(entry.mark, long.content)
+    assert vouches_for_points(entry.mark, long.content)
 
     update = writes(long, entry, None)
 
     assert update.series["loss"].steps.tolist() == [2]
-    assert (records.mark_of(update.opening_tags), records.mark_of(update.closing_tags).until) == (None, 2)
+    assert (bookkeeping.mark_of(update.opening_tags), bookkeeping.mark_of(update.closing_tags).until) == (None, 2)
     assert writes(long, written(entry, update), None) is None
 
 
@@ -83,7 +84,7 @@ def test_the_mark_does_not_vouch_for_points_that_were_held_back():
 
     entry = written(EMPTY, writes(run, EMPTY, loss({3: 1.0})))
 
-    assert not content.vouches_for_points(entry.mark, run.content)
+    assert not vouches_for_points(entry.mark, run.content)
 
 
 def test_folding_keeps_what_was_printed_beside_a_bar():

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 
 
 def test_illegal_characters_become_underscores_and_the_rest_stays():

@@ -6,27 +6,28 @@ from pathlib import Path
 
 from importer import story
 from importer.model import Outcome
-from importer.uploader import content, logs, reconcile, records, tags, wanted
-from importer.uploader.ledger import Entry
-from importer.uploader.plans import Action, Plan, Slot, Verdict
+from importer.uploader.mapping import bookkeeping, content, logs, tags, wanted
+from importer.uploader.mapping.bookkeeping import Record
+from importer.uploader.mapping.wanted import WantedRun
+from importer.uploader.matching.ledger import Entry
 from importer.uploader.policy import Policy
-from importer.uploader.records import Record
-from importer.uploader.standing import Standing
+from importer.uploader.reconciling import run_updates
+from importer.uploader.reconciling.coverage import Coverage
+from importer.uploader.reconciling.plans import Action, Plan, Slot, Verdict
 from importer.uploader.stores import RunUpdate
-from importer.uploader.wanted import WantedRun
 
 _LOGS = "logs"
 _OF_THE_PRESENT = ("checkpoints.json", _LOGS)  # The other artifacts tell of launches, whose logs may be gone.
 
 
 @dataclass
-class Writes:
+class PlanUpdates:
     verdict: Verdict
     updates: list[RunUpdate] = field(default_factory=list)
     retirements: list[RunUpdate] = field(default_factory=list)  # Only once the updates have succeeded.
 
 
-def writes_for(plan: Plan, policy: Policy, scratch: Path) -> Writes:
+def updates_for(plan: Plan, policy: Policy, scratch: Path) -> PlanUpdates:
     main = plan.main.entry
     assert main is not None
     updates = {slot: _update(plan, slot, main, policy, scratch) for slot in plan.slots}
@@ -34,7 +35,9 @@ def writes_for(plan: Plan, policy: Policy, scratch: Path) -> Writes:
     if not plan.writes:
         return _leave_alone(plan, main, updates[plan.main], changes)
 
-    retirements = [reconcile.retire(old, slot.entry) for slot in plan.slots if slot.entry for old in slot.predecessors]
+    retirements = [
+        run_updates.retire(old, slot.entry) for slot in plan.slots if slot.entry for old in slot.predecessors
+    ]
     spare = list(_spare_launches(plan, main))
     changes += tuple(f"nested run {update.run.id} has no launch in the files" for update in spare)
     made = [update for update in updates.values() if update]
@@ -44,20 +47,20 @@ def writes_for(plan: Plan, policy: Policy, scratch: Path) -> Writes:
         action = Action.UPDATED if made or retirements or spare else Action.UNCHANGED
     points = sum(content.count(update.series) for update in made)
     verdict = Verdict(action, next(iter(plan.main.contradictions), ""), main.run.id, points, changes, plan.live)
-    return Writes(verdict, made, spare + retirements)
+    return PlanUpdates(verdict, made, spare + retirements)
 
 
 def _update(plan: Plan, slot: Slot, main: Entry, policy: Policy, scratch: Path) -> RunUpdate | None:
-    if slot.entry is None or (plan.standing is Standing.LESSER and slot.launch):
+    if slot.entry is None or (plan.coverage is Coverage.SHRUNK and slot.launch):
         return None
     if slot.launch:
-        run, record = wanted.for_launch(plan.subject, slot.launch, main.run.id), Record()
+        run, record = wanted.for_launch(plan.mapped, slot.launch, main.run.id), Record()
     else:
         run = _wanted_training(plan, main, policy, scratch)
-        record = Record(policy.reading, plan.subject.extent, plan.live, plan.standing is Standing.BEREFT)
-    if plan.standing is Standing.BEREFT:
+        record = Record(policy.reading, plan.mapped.extent, plan.live, plan.coverage is Coverage.PARTIAL)
+    if plan.coverage is Coverage.PARTIAL:
         run = _remembering(run, slot.predecessors[0] if slot.is_new and slot.predecessors else slot.entry, slot.entry)
-    return reconcile.reconcile(run, slot.entry, slot.comparison, record, slot.predecessors)
+    return run_updates.reconcile(run, slot.entry, slot.comparison, record, slot.predecessors)
 
 
 def _wanted_training(plan: Plan, main: Entry, policy: Policy, scratch: Path) -> WantedRun:
@@ -66,12 +69,12 @@ def _wanted_training(plan: Plan, main: Entry, policy: Policy, scratch: Path) -> 
         for slot in plan.launches
         if slot.launch and slot.entry
     }
-    run = wanted.for_training(plan.subject, links, plan.live)
+    run = wanted.for_training(plan.mapped, main.run.id, links, plan.live)
     artifacts = dict(run.artifacts)
-    attach = policy.attach_logs and run.status != reconcile.RUNNING  # A live log would be sent whole at every sync.
-    if attach and (bundle := logs.attachment(plan.subject.training, scratch)):
+    attach = policy.attach_logs and run.status != run_updates.RUNNING  # A live log would be sent whole at every sync.
+    if attach and (bundle := logs.attachment(plan.mapped.training, scratch)):
         artifacts[_LOGS] = bundle
-    return replace(run, facts=run.facts | {records.FINGERPRINTS: plan.fingerprints}, artifacts=artifacts)
+    return replace(run, facts=run.facts | {bookkeeping.FINGERPRINTS: plan.fingerprints}, artifacts=artifacts)
 
 
 def _remembering(run: WantedRun, knower: Entry, entry: Entry) -> WantedRun:
@@ -90,42 +93,42 @@ def _spare_launches(plan: Plan, main: Entry) -> Iterator[RunUpdate]:
     for entry in plan.spare_launches:
         if entry.run.deleted:
             continue
-        if plan.standing is Standing.FULL:
-            yield reconcile.retire(entry, main)
-        elif entry.run.status == reconcile.RUNNING and plan.subject.training.outcome is not Outcome.RUNNING:
-            closing = reconcile.close(entry, Outcome.UNFINISHED, plan.subject.training.ended)
+        if plan.coverage is Coverage.FULL:
+            yield run_updates.retire(entry, main)
+        elif entry.run.status == run_updates.RUNNING and plan.mapped.training.outcome is not Outcome.RUNNING:
+            closing = run_updates.close(entry, Outcome.UNFINISHED, plan.mapped.training.ended)
             yield replace(closing, closing_tags={tags.PARENT: main.run.id})
-        elif update := reconcile.retag(entry, {tags.PARENT: main.run.id}):
+        elif update := run_updates.retag(entry, {tags.PARENT: main.run.id}):
             yield update
 
 
-def _leave_alone(plan: Plan, main: Entry, refused: RunUpdate | None, changes: tuple[str, ...]) -> Writes:
+def _leave_alone(plan: Plan, main: Entry, refused: RunUpdate | None, changes: tuple[str, ...]) -> PlanUpdates:
     """Follow a move, attach logs that are asked for, and end what has gone quiet. Nothing else."""
-    training, frozen = plan.subject.training, plan.standing is Standing.FROZEN
-    facts: tags.Facts = {records.FINGERPRINTS: plan.fingerprints}
-    if not plan.subject.fingerprints & main.fingerprints:
+    training, reread = plan.mapped.training, plan.coverage is Coverage.REREAD
+    facts: tags.Facts = {bookkeeping.FINGERPRINTS: plan.fingerprints}
+    if not plan.mapped.fingerprints & main.fingerprints:
         facts[tags.SOURCE] = tags.of_training(training, {})[tags.SOURCE]
-    updates = [update] if (update := reconcile.retag(main, facts)) else []
-    if frozen and refused and (attached := {k: v for k, v in refused.artifacts.items() if k.startswith(f"{_LOGS}/")}):
-        digests = {**main.record.artifacts, _LOGS: records.record_of(refused.tags).artifacts[_LOGS]}
-        record = records.encode(replace(main.record, artifacts=digests))
-        updates.append(RunUpdate(main.run, artifacts=attached, tags={records.RECORD: record}))
+    updates = [update] if (update := run_updates.retag(main, facts)) else []
+    if reread and refused and (attached := {k: v for k, v in refused.artifacts.items() if k.startswith(f"{_LOGS}/")}):
+        digests = {**main.record.artifacts, _LOGS: bookkeeping.record_of(refused.tags).artifacts[_LOGS]}
+        record = bookkeeping.encode(replace(main.record, artifacts=digests))
+        updates.append(RunUpdate(main.run, artifacts=attached, tags={bookkeeping.RECORD: record}))
     if training.outcome is not Outcome.RUNNING:
         nested = [*(slot.entry for slot in plan.launches if slot.entry), *plan.spare_launches]
         outcomes = dict.fromkeys(nested, Outcome.UNFINISHED) | {main: training.outcome}
         updates += [
-            reconcile.close(entry, outcome, training.ended)
+            run_updates.close(entry, outcome, training.ended)
             for entry, outcome in outcomes.items()
-            if entry.run.status == reconcile.RUNNING and not entry.run.deleted
+            if entry.run.status == run_updates.RUNNING and not entry.run.deleted
         ]
-    if frozen and changes:
+    if reread and changes:
         action, reason = Action.OUTDATED, "this version or config reads it otherwise; --refresh applies that"
     else:
         action = Action.UPDATED if updates else Action.UNCHANGED
-        reason = "" if frozen else "its run holds more than these files do"
+        reason = "" if reread else "its run holds more than these files do"
         # Where launches were abandoned, a part of the files may rightly differ from the whole.
-        changes = () if frozen or plan.spare_launches or plan.launches else tuple(plan.main.contradictions)
-    return Writes(Verdict(action, reason, main.run.id, 0, changes, plan.live), updates)
+        changes = () if reread or plan.spare_launches or plan.launches else tuple(plan.main.contradictions)
+    return PlanUpdates(Verdict(action, reason, main.run.id, 0, changes, plan.live), updates)
 
 
 def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
@@ -135,5 +138,5 @@ def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
         lines.append(f"it has no run yet; {points:,} points and {params:,} params are to be written")
     elif not slot.is_new:
         lines += (f"run {twin.run.id} is a twin of its run" for twin in slot.predecessors)
-        lines += reconcile.changes(update) if update else ()
+        lines += run_updates.changes(update) if update else ()
     return (f"launch {slot.launch.number}: {line}" if slot.launch else line for line in lines)

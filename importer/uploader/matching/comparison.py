@@ -1,27 +1,16 @@
 """Points and params, which MLflow cannot take back: what a run lacks of them, and what it holds that is not true."""
 
-import hashlib
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 
-from importer.model import EXACT, Floats, Mask, Metrics, Rounding, Series
-from importer.uploader import records, spelling, tags
-from importer.uploader.records import Mark
-
-
-@dataclass(frozen=True, eq=False)
-class Content:
-    """What the files give a run, in MLflow's spelling."""
-
-    series: Metrics = field(default_factory=dict)
-    params: Mapping[str, str] = field(default_factory=dict)
-    rounding: Rounding = EXACT
-    times_logged: bool = False
-    abandoned: tuple[Metrics, ...] = ()  # What each launch logged in vain.
+from importer.model import Floats, Mask, Metrics, Rounding, Series
+from importer.uploader.mapping import bookkeeping, tags
+from importer.uploader.mapping.bookkeeping import Mark
+from importer.uploader.mapping.content import Content, after, last_step, points_digest
 
 
 class Kind(Enum):
@@ -57,7 +46,7 @@ def compare(
 ) -> Comparison:
     """Compare with a run. Its history or params are None where the completion mark vouches for them."""
     differences: list[Difference] = []
-    mark = records.mark_of(stored_tags)
+    mark = bookkeeping.mark_of(stored_tags)
     if history is None:
         last = (mark or Mark()).until
         new_points = content.series if last is None else after(content.series, last)
@@ -77,7 +66,7 @@ def compare(
 
 
 def point_differences(content: Content, stored_tags: Mapping[str, str], history: Metrics) -> Iterator[Difference]:
-    rounding = content.rounding | records.rounding_of(stored_tags)
+    rounding = content.rounding | bookkeeping.rounding_of(stored_tags)
     both_timed = content.times_logged and stored_tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
     for key, stored in history.items():
         given, same_value, same_time = _match(key, stored, content.series.get(key), rounding)
@@ -101,36 +90,6 @@ def point_differences(content: Content, stored_tags: Mapping[str, str], history:
 def vouches_for_points(mark: Mark | None, content: Content) -> bool:
     """Whether the run accounts for all of the points up to some step, and holds none after it."""
     return mark is not None and (mark.until is None or mark.points == points_digest(content, mark.until))
-
-
-def points_digest(content: Content, last: int) -> str:
-    hashed = hashlib.sha256()
-    for key, points in sorted(until(content.series, last).items()):
-        hashed.update(f"{key}\0{len(points)}\0".encode())
-        for column in (points.steps, points.values, points.times if content.times_logged else None):
-            if column is not None:
-                hashed.update(column.tobytes())
-    return hashed.hexdigest()[:16]
-
-
-def params_digest(params: Mapping[str, str]) -> str:
-    return spelling.digest("\0".join(map("\0".join, sorted(params.items()))))
-
-
-def last_step(series: Metrics) -> int | None:
-    return max((int(points.steps[-1]) for points in series.values()), default=None)
-
-
-def count(series: Metrics) -> int:
-    return sum(map(len, series.values()))
-
-
-def until(series: Metrics, step: int) -> Metrics:
-    return {key: kept for key, points in series.items() if len(kept := points.until(step))}
-
-
-def after(series: Metrics, step: int) -> Metrics:
-    return {key: kept for key, points in series.items() if len(kept := points.after(step))}
 
 
 def _lacking(series: Metrics, history: Metrics) -> Metrics:

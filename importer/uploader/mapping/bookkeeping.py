@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_origin, get_type_hints
 
 from importer.model import EXACT, Fingerprint, Rounding
-from importer.uploader.spelling import LONGEST_TAG
+from importer.uploader.mapping.spelling import LONGEST_TAG
 
 CREATION = "backfill.creation"  # Random, so that a store finds the run again when a create's reply is lost.
 FINGERPRINTS = "backfill.fingerprints"
@@ -58,7 +58,7 @@ class Record:
     reading: str = ""  # The digest of the version and config.
     extent: Extent | None = None
     live: bool = False  # A sync found that it may still go on.
-    bereft: bool = False  # The run holds something from sources that are gone.
+    partial: bool = False  # The run holds something from sources that are gone.
     written: Mapping[str, str] = field(default_factory=dict)  # A digest for each tag that users may edit.
     artifacts: Mapping[str, str] = field(default_factory=dict)  # A digest for each.
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from importer.model import Series, loss_key
-from importer.uploader import content, tags
-from importer.uploader.content import Difference, Kind
-from importer.uploader.holdings import Holdings
-from importer.uploader.ledger import Entry
-from importer.uploader.subjects import Subject
+from importer.uploader.mapping import content, tags
+from importer.uploader.mapping.mapped_training import MappedTraining
+from importer.uploader.matching.comparison import Difference, Kind, point_differences, vouches_for_points
+from importer.uploader.matching.ledger import Entry
+from importer.uploader.matching.stored_content import StoredContent
 
 _OTHER_VALUES = (Kind.VALUE, Kind.LATEST_VALUE)
 _OPENING_POINTS = 3  # A resume hardly ever goes back as far as these.
@@ -16,41 +16,41 @@ _ZONE_GRAIN = 15 * 60 * 1000  # Every time zone's offset is a multiple of this.
 
 
 class Likeness:
-    def __init__(self, subject: Subject, holdings: Holdings) -> None:
-        self._subject = subject
-        self._content = subject.content
-        self._holdings = holdings
+    def __init__(self, mapped: MappedTraining, stored: StoredContent) -> None:
+        self._mapped = mapped
+        self._content = mapped.content
+        self._stored = stored
 
     def has_same_points(self, entry: Entry) -> bool:
         """By the completion mark alone."""
         last = content.last_step(self._content.series)
-        return bool(entry.mark and entry.mark.until == last and content.vouches_for_points(entry.mark, self._content))
+        return bool(entry.mark and entry.mark.until == last and vouches_for_points(entry.mark, self._content))
 
     def has_same_files(self, entry: Entry) -> bool:
-        return entry.record.extent is not None and entry.record.extent.digest == self._subject.extent.digest
+        return entry.record.extent is not None and entry.record.extent.digest == self._mapped.extent.digest
 
     def rank(self, entry: Entry) -> tuple[bool, bool, int]:
-        shared = self._subject.fingerprints & entry.fingerprints
+        shared = self._mapped.fingerprints & entry.fingerprints
         return self.has_same_points(entry), self.has_same_files(entry), len(shared)
 
     def agrees(self, entry: Entry) -> bool:
         """Whether some launch of the training gave every stored value that the files speak of."""
-        return not _any_of(_OTHER_VALUES, self._holdings.compare(self._content, entry).differences)
+        return not _any_of(_OTHER_VALUES, self._stored.compare(self._content, entry).differences)
 
     def has_restarted(self, entry: Entry) -> bool:
         """Whether it parts from the run at once, as when a folder is wiped and used again with the same seed."""
-        if (curve := self._curve) is None or self._subject.training.steps_estimated:
+        if (curve := self._curve) is None or self._mapped.training.steps_estimated:
             return False
         opening = content.until(self._content.series, int(curve.steps[:_OPENING_POINTS][-1]))
-        return _any_of([Kind.VALUE], self._holdings.compare(replace(self._content, series=opening), entry).differences)
+        return _any_of([Kind.VALUE], self._stored.compare(replace(self._content, series=opening), entry).differences)
 
     def is_same_training(self, entry: Entry, trust_params: bool) -> bool:
         """The stricter test, for a run that has none of its fingerprints at the same place."""
         if not self.has_same_points(entry):
-            sketched = content.point_differences(self._content, entry.run.tags, self._holdings.sketch(entry))
+            sketched = point_differences(self._content, entry.run.tags, self._stored.sketch(entry))
             if _any_of(_OTHER_VALUES, list(sketched)):
                 return False
-        comparison = self._holdings.compare(self._content, entry)
+        comparison = self._stored.compare(self._content, entry)
         shares_none = content.count(comparison.new_points) == content.count(self._content.series)
         return not (
             _any_of([*_OTHER_VALUES, Kind.PARAM] if trust_params else _OTHER_VALUES, comparison.differences)
@@ -68,7 +68,7 @@ class Likeness:
         return end < first <= end + 2 * interval and first > 2 * interval
 
     def adds_nothing(self, entry: Entry) -> bool:
-        return self.has_same_files(entry) or not self._holdings.compare(self._content, entry).new_points
+        return self.has_same_files(entry) or not self._stored.compare(self._content, entry).new_points
 
     @property
     def _curve(self) -> Series | None:
@@ -81,10 +81,10 @@ class Likeness:
         before = entry.record.extent
         return (
             before is not None
-            and before.sources == self._subject.extent.sources
+            and before.sources == self._mapped.extent.sources
             and self._content.times_logged
             and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
-            and (self._subject.training.started - entry.run.started) % _ZONE_GRAIN != 0
+            and (self._mapped.training.started - entry.run.started) % _ZONE_GRAIN != 0
         )
 
 

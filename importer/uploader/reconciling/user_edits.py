@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from importer.uploader import spelling, tags
-from importer.uploader.ledger import Entry
-from importer.uploader.tags import Facts
+from importer.uploader.mapping import spelling, tags
+from importer.uploader.mapping.tags import Facts
+from importer.uploader.matching.ledger import Entry
 
 
 def signatures(written: Mapping[str, str]) -> dict[str, str]:

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from posixpath import basename
 
 from importer.model import Fingerprint, Outcome, Training
-from importer.uploader import spelling
-from importer.uploader.records import Extent
+from importer.uploader.mapping import spelling
+from importer.uploader.mapping.bookkeeping import Extent
 
 _MOST_SOURCES = 200
 

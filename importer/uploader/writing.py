@@ -1,10 +1,10 @@
-"""Writes, counted. In a dry run they are only counted."""
+"""PlanUpdates, counted. In a dry run they are only counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from importer.errors import RunError
-from importer.uploader import content
+from importer.uploader.mapping import content
 from importer.uploader.stores import Experiment, NewRun, RunUpdate, Store, StoredRun, count_requests
 
 

@@ -11,12 +11,12 @@ from enum import IntEnum, auto
 
 from importer import archive
 from importer.model import Fingerprint
-from importer.uploader import extents, tags
-from importer.uploader.holdings import Holdings
-from importer.uploader.ledger import Entry, Ledger
-from importer.uploader.likeness import Likeness
+from importer.uploader.mapping import extents, tags
+from importer.uploader.mapping.mapped_training import MappedTraining
+from importer.uploader.matching.ledger import Entry, Ledger
+from importer.uploader.matching.likeness import Likeness
+from importer.uploader.matching.stored_content import StoredContent
 from importer.uploader.policy import Policy
-from importer.uploader.subjects import Subject
 
 
 class Round(IntEnum):
@@ -36,9 +36,9 @@ class Claim:
 
 
 class Claims:
-    def __init__(self, ledger: Ledger, holdings: Holdings, policy: Policy) -> None:
+    def __init__(self, ledger: Ledger, stored: StoredContent, policy: Policy) -> None:
         self._ledger = ledger
-        self._holdings = holdings
+        self._stored = stored
         self._policy = policy
         self._holders: Counter[Fingerprint] = Counter()  # How many of the trainings in hand have each.
         self._taken: set[Entry] = set()
@@ -51,61 +51,63 @@ class Claims:
     def unclaimed(self) -> list[Entry]:
         return self._free(self._ledger.trainings.values())
 
-    def claim(self, subject: Subject, round: Round) -> Claim | None:
+    def claim(self, mapped: MappedTraining, round: Round) -> Claim | None:
         """None if it has to wait for a later round."""
         if round is Round.PLAIN:
-            self._holders.update(subject.fingerprints)
-        likeness = Likeness(subject, self._holdings)
-        rivals = self._free(self._ledger.at_same_place(subject.fingerprints))
+            self._holders.update(mapped.fingerprints)
+        likeness = Likeness(mapped, self._stored)
+        rivals = self._free(self._ledger.at_same_place(mapped.fingerprints))
         # Deleting a run must not hide the next attempt in its folder.
         rivals = [entry for entry in rivals if not entry.run.deleted or not _is_earlier_attempt(entry, likeness)]
         if rivals:
-            claim = self._among_rivals(subject, likeness, rivals, round)
+            claim = self._among_rivals(mapped, likeness, rivals, round)
         else:
-            claim = self._elsewhere(subject, likeness, round)
+            claim = self._elsewhere(mapped, likeness, round)
         if claim and claim.entry and not claim.is_copy:
             self._taken.update([claim.entry, *claim.twins])
         return claim
 
-    def has_lost(self, subject: Subject, entry: Entry) -> bool:
+    def has_lost(self, mapped: MappedTraining, entry: Entry) -> bool:
         before = entry.record.extent
-        if before is None or before.digest == subject.extent.digest:
+        if before is None or before.digest == mapped.extent.digest:
             return False
         places = (each.place for each in entry.fingerprints)
         seen_whole = all(self._policy.covers(place) or not archive.exists(place) for place in places)
-        return extents.has_lost(before, subject.extent, seen_whole)
+        return extents.has_lost(before, mapped.extent, seen_whole)
 
-    def remembered(self, subject: Subject, entry: Entry) -> set[Fingerprint]:
+    def remembered(self, mapped: MappedTraining, entry: Entry) -> set[Fingerprint]:
         """The run's other fingerprints that are still its own: not those that moved, or went to another training."""
-        digests = {each.digest for each in subject.fingerprints}
-        others = (each for each in entry.fingerprints - subject.fingerprints if each.digest and not self._holders[each])
+        digests = {each.digest for each in mapped.fingerprints}
+        others = (each for each in entry.fingerprints - mapped.fingerprints if each.digest and not self._holders[each])
         return {each for each in others if each.digest not in digests or not self._is_gone(each)}
 
-    def _among_rivals(self, subject: Subject, likeness: Likeness, rivals: list[Entry], round: Round) -> Claim | None:
+    def _among_rivals(
+        self, mapped: MappedTraining, likeness: Likeness, rivals: list[Entry], round: Round
+    ) -> Claim | None:
         """Choose among the runs that have one of its fingerprints at the same place."""
         if round is Round.PLAIN:
             [entry, *others] = rivals
-            plain = not others and not self.has_lost(subject, entry) and likeness.agrees(entry)
+            plain = not others and not self.has_lost(mapped, entry) and likeness.agrees(entry)
             return Claim(entry) if plain else None
         agreeing = list(filter(likeness.agrees, rivals))
         if not agreeing and round is not Round.LAST:
             return None
         likeliest = max(agreeing or rivals, key=likeness.rank)
-        runs = [entry for entry in rivals if self._are_twins(subject, likeliest, entry, entry in agreeing)]
+        runs = [entry for entry in rivals if self._are_twins(mapped, likeliest, entry, entry in agreeing)]
         replaced = {entry.run.tags.get(tags.SUPERSEDES) for entry in runs}
         [kept, *twins] = sorted(runs, key=lambda entry: (entry.run.id in replaced, entry.run.deleted, entry.undone))
         return Claim(
             kept,
             tuple(twin for twin in twins if not twin.run.deleted),
-            regrouped=any(self._holders[each] for each in kept.fingerprints - subject.fingerprints if each.digest),
+            regrouped=any(self._holders[each] for each in kept.fingerprints - mapped.fingerprints if each.digest),
             disagrees=kept not in agreeing,
             restarted=kept not in agreeing and likeness.has_restarted(kept),
         )
 
-    def _elsewhere(self, subject: Subject, likeness: Likeness, round: Round) -> Claim | None:
+    def _elsewhere(self, mapped: MappedTraining, likeness: Likeness, round: Round) -> Claim | None:
         """Look for a run that moved, or whose file here lost its first point."""
-        alike = self._free(self._ledger.with_digests(subject.fingerprints, subject.extent))
-        local = self._free(self._ledger.with_places(subject.fingerprints))
+        alike = self._free(self._ledger.with_digests(mapped.fingerprints, mapped.extent))
+        local = self._free(self._ledger.with_places(mapped.fingerprints))
         if not alike and not local:
             return Claim()
         if round is Round.PLAIN:
@@ -113,32 +115,32 @@ class Claims:
         if round is Round.AGREEING:  # In a sweep that was moved, this finds each run without reading any.
             alike = list(filter(likeness.has_same_points, alike))
         alike.sort(key=lambda entry: (entry.undone, entry.run.deleted))
-        same = [entry for entry in alike if likeness.is_same_training(entry, self._keeps_params(subject, entry))]
-        if moved := next((entry for entry in same if self._has_moved(subject, entry)), None):
+        same = [entry for entry in alike if likeness.is_same_training(entry, self._keeps_params(mapped, entry))]
+        if moved := next((entry for entry in same if self._has_moved(mapped, entry)), None):
             return Claim(moved)
         if round is Round.AGREEING:
             return None
         if original := next(filter(likeness.adds_nothing, same), None):
             return Claim(original, is_copy=True)
-        return Claim(next((entry for entry in local if _is_remnant(subject, likeness, entry)), None))
+        return Claim(next((entry for entry in local if _is_remnant(mapped, likeness, entry)), None))
 
     def _free(self, entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry not in self._taken]
 
-    def _are_twins(self, subject: Subject, one: Entry, other: Entry, other_agrees: bool) -> bool:
+    def _are_twins(self, mapped: MappedTraining, one: Entry, other: Entry, other_agrees: bool) -> bool:
         """Look-alikes in a reused folder share fingerprints too, but then two trainings or other values show it."""
-        shared = subject.fingerprints & other.fingerprints
+        shared = mapped.fingerprints & other.fingerprints
         return one.identity == other.identity or (
             all(self._holders[each] == 1 for each in shared) and (other_agrees or not shared & one.fingerprints)
         )
 
-    def _keeps_params(self, subject: Subject, entry: Entry) -> bool:
+    def _keeps_params(self, mapped: MappedTraining, entry: Entry) -> bool:
         """A new launch or a lost file can change a param of the same training."""
         before = entry.record.extent
-        return before is None or (subject.extent.launches == before.launches and not self.has_lost(subject, entry))
+        return before is None or (mapped.extent.launches == before.launches and not self.has_lost(mapped, entry))
 
-    def _has_moved(self, subject: Subject, entry: Entry) -> bool:
-        digests = {each.digest for each in subject.fingerprints}
+    def _has_moved(self, mapped: MappedTraining, entry: Entry) -> bool:
+        digests = {each.digest for each in mapped.fingerprints}
         return all(self._is_gone(each) for each in entry.fingerprints if each.digest in digests)
 
     def _is_gone(self, fingerprint: Fingerprint) -> bool:
@@ -152,8 +154,8 @@ def _is_earlier_attempt(entry: Entry, likeness: Likeness) -> bool:
     return not likeness.agrees(entry) and likeness.has_restarted(entry)
 
 
-def _is_remnant(subject: Subject, likeness: Likeness, entry: Entry) -> bool:
+def _is_remnant(mapped: MappedTraining, likeness: Likeness, entry: Entry) -> bool:
     """Whether the training is what a cut left of the run's own file."""
-    if not subject.content.series:
-        return subject.training.failure is None
+    if not mapped.content.series:
+        return mapped.training.failure is None
     return likeness.carries_on(entry) or likeness.is_same_training(entry, trust_params=False)

@@ -10,8 +10,8 @@ from importer import archive
 from importer.model import File, Training
 from importer.parsers.text import Text
 from importer.redaction import redact
-from importer.uploader import spelling
-from importer.uploader.wanted import Bundle
+from importer.uploader.mapping import spelling
+from importer.uploader.mapping.wanted import Bundle
 
 _BAR = re.compile(r"\d%\||\dit \[\d|\d/\d+ [\[━]")
 _CONTROL = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\0\x08\x1b]")

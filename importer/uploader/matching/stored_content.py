@@ -5,16 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 
 from importer.model import Integers, Metrics
-from importer.uploader import content
-from importer.uploader.content import Comparison, Content
-from importer.uploader.ledger import Entry
+from importer.uploader.mapping import content
+from importer.uploader.mapping.content import Content
+from importer.uploader.matching.comparison import Comparison, compare, vouches_for_points
+from importer.uploader.matching.ledger import Entry
 from importer.uploader.stores import Store
 
 _SKETCH_KEYS = 3
 _SKETCH_POINTS = 16
 
 
-class Holdings:
+class StoredContent:
     def __init__(self, store: Store, thorough: bool) -> None:
         self._store = store
         self._thorough = thorough
@@ -26,7 +27,7 @@ class Holdings:
         points, params = self._in_doubt(wanted, entry)
         self._fetch([entry] * points, [entry] * params)
         history = self._histories[entry] if points else None
-        return content.compare(wanted, entry.run.tags, history, self._params[entry] if params else None)
+        return compare(wanted, entry.run.tags, history, self._params[entry] if params else None)
 
     def prefetch(self, pairs: Iterable[tuple[Content, Entry]]) -> None:
         """Read in one call what these comparisons will need."""
@@ -48,7 +49,7 @@ class Holdings:
     def _in_doubt(self, wanted: Content, entry: Entry) -> tuple[bool, bool]:
         mark = None if self._thorough else entry.mark
         params_known = not wanted.params or (mark is not None and mark.params == content.params_digest(wanted.params))
-        return not content.vouches_for_points(mark, wanted), not params_known
+        return not vouches_for_points(mark, wanted), not params_known
 
     def _fetch(self, for_points: list[Entry], for_params: list[Entry]) -> None:
         if unread := [entry for entry in for_points if entry not in self._histories]:

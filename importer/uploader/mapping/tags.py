@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from importer.model import Best, Evidence, Failure, Launch, Outcome, Training
 from importer.story import facts
-from importer.uploader import spelling
+from importer.uploader.mapping import spelling
 
 PREFIX = "backfill."
 ID = "backfill.id"

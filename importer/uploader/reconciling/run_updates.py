@@ -5,19 +5,27 @@ from dataclasses import replace
 
 from importer import story
 from importer.model import Metrics, Outcome
-from importer.uploader import content, edits, records, spelling, tags
-from importer.uploader.content import Comparison
-from importer.uploader.ledger import Entry
-from importer.uploader.records import Mark, Record
+from importer.uploader.mapping import bookkeeping, content, spelling, tags
+from importer.uploader.mapping.bookkeeping import Mark, Record
+from importer.uploader.mapping.tags import Facts, Role
+from importer.uploader.mapping.wanted import LONGEST_NAME, WantedRun
+from importer.uploader.matching.comparison import Comparison, Kind
+from importer.uploader.matching.ledger import Entry
+from importer.uploader.reconciling import user_edits
 from importer.uploader.stores import RunUpdate
-from importer.uploader.tags import Facts, Role
-from importer.uploader.wanted import LONGEST_NAME, WantedRun
 from importer.version import VERSION
 
 RUNNING = tags.STATUSES[Outcome.RUNNING]
 # These say how to read the stored points, so they must be there before the points are.
-_OPENING = (records.FINGERPRINTS, records.ROUNDING, tags.TIME_SOURCE, tags.STEP_SOURCE)
-_BOOKKEEPING = (*_OPENING[:2], records.RECORD, records.COMPLETE, records.FIRST_POINT, records.UNDONE, tags.VERSION)
+_OPENING = (bookkeeping.FINGERPRINTS, bookkeeping.ROUNDING, tags.TIME_SOURCE, tags.STEP_SOURCE)
+_BOOKKEEPING = (
+    *_OPENING[:2],
+    bookkeeping.RECORD,
+    bookkeeping.COMPLETE,
+    bookkeeping.FIRST_POINT,
+    bookkeeping.UNDONE,
+    tags.VERSION,
+)
 
 
 def reconcile(
@@ -33,7 +41,7 @@ def reconcile(
         series = content.until(series, wanted.held_after)
     params = {key: value for key, value in comparison.new_params.items() if key not in wanted.held_params}
     changed = _changes(
-        _facts(wanted, entry, comparison) | edits.respecting(wanted.editable, entry, predecessors), entry
+        _facts(wanted, entry, comparison) | user_edits.respecting(wanted.editable, entry, predecessors), entry
     )
     mark = _mark(wanted, comparison, series)
     moved_on = bool(series or params or changed or run.status != wanted.status or entry.mark is None)
@@ -47,11 +55,11 @@ def reconcile(
     if not (moved_on or bundles or not _same_source(before, record)):
         return None
     digests = {**before.artifacts, **{name: bundle.digest for name, bundle in bundles.items()}}
-    record = replace(record, written=edits.signatures(wanted.editable), artifacts=digests)
-    changed |= _changes({records.RECORD: records.encode(record), tags.VERSION: VERSION}, entry)
+    record = replace(record, written=user_edits.signatures(wanted.editable), artifacts=digests)
+    changed |= _changes({bookkeeping.RECORD: bookkeeping.encode(record), tags.VERSION: VERSION}, entry)
     opening = {key: changed.pop(key) for key in _OPENING if changed.get(key)}
     if entry.mark is not None:
-        opening[records.COMPLETE] = records.INCOMPLETE
+        opening[bookkeeping.COMPLETE] = bookkeeping.INCOMPLETE
     ended = wanted.ended if wanted.status != RUNNING else run.ended and 0  # MLflow cannot unset it, but hides a 0.
     restamp = run.status != wanted.status or ((series or entry.mark is None) and (run.ended or 0) != (ended or 0))
     return RunUpdate(
@@ -64,7 +72,7 @@ def reconcile(
         tags=_set(changed),
         status=wanted.status if restamp else None,
         ended=ended if restamp else None,
-        closing_tags={records.COMPLETE: records.encode(mark)},
+        closing_tags={bookkeeping.COMPLETE: bookkeeping.encode(mark)},
     )
 
 
@@ -77,16 +85,16 @@ def close(entry: Entry, outcome: Outcome, ended: int) -> RunUpdate:
     """End a run that is RUNNING, and that no files will bring up to date."""
     changed: dict[str, str] = {tags.OUTCOME: outcome.value}
     written = dict(entry.record.written)
-    if tags.NOTE not in edits.edits_of(entry) and (note := entry.run.tags.get(tags.NOTE)):
-        changed[tags.NOTE] = note.replace("**Running**", "**Stopped**", 1)
-        written |= edits.signatures({tags.NOTE: changed[tags.NOTE]})
-    changed[records.RECORD] = records.encode(replace(entry.record, live=False, written=written))
+    if tags.NOTE not in user_edits.edits_of(entry) and (note := entry.run.tags.get(tags.NOTE)):
+        changed[tags.NOTE] = story.as_stopped(note)
+        written |= user_edits.signatures({tags.NOTE: changed[tags.NOTE]})
+    changed[bookkeeping.RECORD] = bookkeeping.encode(replace(entry.record, live=False, written=written))
     return RunUpdate(entry.run, tags=changed, status=tags.STATUSES[outcome], ended=max(ended, entry.run.started))
 
 
 def retire(entry: Entry, successor: Entry) -> RunUpdate:
     """Nest a run under the one that takes its place. The role comes last: until then, it is a twin to be retired."""
-    run, edited = entry.run, edits.edits_of(entry)
+    run, edited = entry.run, user_edits.edits_of(entry)
     link = story.run_link(run.experiment_id, successor.run.id)
     suffix = " (superseded)"
     labels = {
@@ -94,12 +102,12 @@ def retire(entry: Entry, successor: Entry) -> RunUpdate:
         tags.NOTE: f"**Superseded** by [this run]({link}), which holds what the training's files now say.",
     }
     labels = {key: spelling.text(value) for key, value in labels.items() if key not in edited}
-    record = replace(entry.record, written={**entry.record.written, **edits.signatures(labels)})
+    record = replace(entry.record, written={**entry.record.written, **user_edits.signatures(labels)})
     running = run.status == RUNNING
     ending = {tags.OUTCOME: Outcome.UNFINISHED.value} if running else {}
     return RunUpdate(
         run,
-        tags=labels | ending | {records.RECORD: records.encode(record)},
+        tags=labels | ending | {bookkeeping.RECORD: bookkeeping.encode(record)},
         status=tags.STATUSES[Outcome.UNFINISHED] if running else None,
         ended=run.started if running else None,
         closing_tags={
@@ -113,7 +121,7 @@ def retire(entry: Entry, successor: Entry) -> RunUpdate:
 def changes(update: RunUpdate) -> Iterator[str]:
     """A line for each write that a user would notice."""
     stored = update.run.tags
-    if stored.get(records.COMPLETE, records.INCOMPLETE) == records.INCOMPLETE:
+    if stored.get(bookkeeping.COMPLETE, bookkeeping.INCOMPLETE) == bookkeeping.INCOMPLETE:
         yield "its last write was cut short"
     for key, points in update.series.items():
         first, last = points.steps[0], points.steps[-1]
@@ -131,8 +139,8 @@ def changes(update: RunUpdate) -> Iterator[str]:
 
 
 def _facts(wanted: WantedRun, entry: Entry, comparison: Comparison) -> Facts:
-    rounding = wanted.content.rounding | records.rounding_of(entry.run.tags)
-    facts = wanted.facts | {records.ROUNDING: records.encode_rounding(rounding), records.UNDONE: None}
+    rounding = wanted.content.rounding | bookkeeping.rounding_of(entry.run.tags)
+    facts = wanted.facts | {bookkeeping.ROUNDING: bookkeeping.encode_rounding(rounding), bookkeeping.UNDONE: None}
     if comparison.last_step is not None and entry.run.tags.get(tags.TIME_SOURCE) == tags.ESTIMATED:
         facts[tags.TIME_SOURCE] = tags.ESTIMATED  # Stored points keep their times.
     return facts
@@ -141,7 +149,7 @@ def _facts(wanted: WantedRun, entry: Entry, comparison: Comparison) -> Facts:
 def _mark(wanted: WantedRun, comparison: Comparison, series: Metrics) -> Mark:
     last = max((step for step in (comparison.last_step, content.last_step(series)) if step is not None), default=None)
     whole = last is not None and content.count(content.until(comparison.new_points, last)) == content.count(series)
-    doubtful = any(difference.kind is content.Kind.LATEST_VALUE for difference in comparison.differences)
+    doubtful = any(difference.kind is Kind.LATEST_VALUE for difference in comparison.differences)
     held = wanted.held_params & comparison.new_params.keys()
     return Mark(
         params=content.params_digest({key: value for key, value in wanted.content.params.items() if key not in held}),
@@ -156,7 +164,7 @@ def _same_source(before: Record, now: Record) -> bool:
 
 
 def _changes(facts: Facts, entry: Entry) -> Facts:
-    stored = edits.current(entry)
+    stored = user_edits.current(entry)
     return {key: value for key, value in facts.items() if stored.get(key) != value}
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from importer.model import Fingerprint
-from importer.uploader import records, spelling, tags
-from importer.uploader.records import Extent, Mark, Record
+from importer.uploader.mapping import bookkeeping, spelling, tags
+from importer.uploader.mapping.bookkeeping import Extent, Mark, Record
+from importer.uploader.mapping.tags import Role
 from importer.uploader.stores import StoredRun
-from importer.uploader.tags import Role
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +24,19 @@ class Entry:
 
     @property
     def undone(self) -> bool:
-        return self.run.deleted and records.UNDONE in self.run.tags
+        return self.run.deleted and bookkeeping.UNDONE in self.run.tags
 
     @cached_property
     def fingerprints(self) -> frozenset[Fingerprint]:
-        return records.fingerprints_of(self.run.tags)
+        return bookkeeping.fingerprints_of(self.run.tags)
 
     @cached_property
     def record(self) -> Record:
-        return records.record_of(self.run.tags)
+        return bookkeeping.record_of(self.run.tags)
 
     @cached_property
     def mark(self) -> Mark | None:
-        return records.mark_of(self.run.tags)
+        return bookkeeping.mark_of(self.run.tags)
 
 
 class Ledger:

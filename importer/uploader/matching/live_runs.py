@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from importer.model import Series, loss_key
-from importer.uploader import tags
+from importer.uploader.mapping import tags
+from importer.uploader.mapping.mapped_training import MappedTraining
 from importer.uploader.stores import Store, StoredRun
-from importer.uploader.subjects import Subject
 
 
 class LiveRuns:
@@ -17,9 +17,9 @@ class LiveRuns:
         self._store = store
         self._curves: dict[tuple[str, str], Series | None] = {}
 
-    def covering(self, subject: Subject, live: bool) -> list[StoredRun]:
+    def covering(self, mapped: MappedTraining, live: bool) -> list[StoredRun]:
         """The runs that together hold the training's whole loss curve, or none. A shared folder name is no proof."""
-        training, series = subject.training, subject.content.series
+        training, series = mapped.training, mapped.content.series
         folders = {_folder_name(path) for path in (training.output_dir, training.path) if path}
         candidates = [run for folder in sorted(folders) for run in self._by_folder.get(folder, ())]
         if not candidates or not series:
@@ -30,7 +30,7 @@ class LiveRuns:
         for run, theirs in self._read(candidates, key):
             positions = np.minimum(ours.steps.searchsorted(theirs.steps), len(ours) - 1)
             same_step = ours.steps[positions] == theirs.steps
-            equal = same_step & subject.content.rounding.agree(key, ours.values[positions], theirs.values)
+            equal = same_step & mapped.content.rounding.agree(key, ours.values[positions], theirs.values)
             if not covered[positions[equal]].all():
                 covered[positions[equal]] = True
                 witnesses.append(run)

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from importer.model import Fingerprint, Launch
-from importer.uploader import edits, records, spelling, tags, wanted
-from importer.uploader.content import Comparison
-from importer.uploader.ledger import Entry
-from importer.uploader.records import Record
-from importer.uploader.standing import Standing
+from importer.uploader.mapping import bookkeeping, spelling, tags, wanted
+from importer.uploader.mapping.bookkeeping import Record
+from importer.uploader.mapping.mapped_training import MappedTraining
+from importer.uploader.mapping.tags import Role
+from importer.uploader.matching.comparison import Comparison
+from importer.uploader.matching.ledger import Entry
+from importer.uploader.reconciling import user_edits
+from importer.uploader.reconciling.coverage import Coverage
 from importer.uploader.stores import NewRun
-from importer.uploader.subjects import Subject
-from importer.uploader.tags import Role
 
 
 class Action(StrEnum):
@@ -54,8 +55,8 @@ class Slot:
 
 @dataclass(eq=False)
 class Plan:
-    subject: Subject
-    standing: Standing
+    mapped: MappedTraining
+    coverage: Coverage
     live: bool
     import_id: str
     remembered: set[Fingerprint]  # Of sources that are not in hand.
@@ -71,21 +72,21 @@ class Plan:
     @property
     def writes(self) -> bool:
         """Whether the files may change the runs at all."""
-        return self.standing in (Standing.FULL, Standing.BEREFT) and not self.error
+        return self.coverage in (Coverage.FULL, Coverage.PARTIAL) and not self.error
 
     @property
     def fingerprints(self) -> str:
-        return records.encode_fingerprints(self.subject.fingerprints, self.remembered)
+        return bookkeeping.encode_fingerprints(self.mapped.fingerprints, self.remembered)
 
     def new_run(self, slot: Slot) -> NewRun:
         """A run that the next pass recognises, even if nothing more gets written."""
-        training = self.subject.training
+        training = self.mapped.training
         name = wanted.name_of(training, slot.launch)
         given = {
             tags.ID: slot.identity,
             tags.IMPORT: self.import_id,
-            records.CREATION: secrets.token_hex(16),
-            records.RECORD: records.encode(Record(written=edits.signatures({tags.NAME: name}))),
+            bookkeeping.CREATION: secrets.token_hex(16),
+            bookkeeping.RECORD: bookkeeping.encode(Record(written=user_edits.signatures({tags.NAME: name}))),
         }
         if slot.predecessors:
             given[tags.SUPERSEDES] = slot.predecessors[0].run.id
@@ -94,11 +95,11 @@ class Plan:
             given |= {
                 tags.ROLE: Role.LAUNCH.value,
                 tags.PARENT: self.main.entry.run.id,
-                records.FIRST_POINT: first_point,
+                bookkeeping.FIRST_POINT: first_point,
             }
         else:
-            given |= {tags.ROLE: Role.TRAINING.value, records.FINGERPRINTS: self.fingerprints}
-        return NewRun(name, (slot.launch or training).started, given, records.CREATION)
+            given |= {tags.ROLE: Role.TRAINING.value, bookkeeping.FINGERPRINTS: self.fingerprints}
+        return NewRun(name, (slot.launch or training).started, given, bookkeeping.CREATION)
 
 
 def launch_identity(training_identity: str, launch: Launch) -> str:
@@ -124,4 +125,4 @@ def match_launches(launches: Sequence[Launch], nested: Sequence[Entry]) -> tuple
 
 
 def _first_point(entry: Entry) -> str:
-    return entry.run.tags.get(records.FIRST_POINT, "")
+    return entry.run.tags.get(bookkeeping.FIRST_POINT, "")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from importer.model import Fingerprint, Launch, Metrics, Training
-from importer.uploader import content, extents, spelling
-from importer.uploader.content import Content
-from importer.uploader.records import Extent
+from importer.uploader.mapping import content, extents, spelling
+from importer.uploader.mapping.bookkeeping import Extent
+from importer.uploader.mapping.content import Content
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class MappedTraining:
     training: Training
     keys: Mapping[str, str]  # Each metric's key in MLflow.
     content: Content
@@ -20,7 +20,7 @@ class Subject:
     extent: Extent
 
     @classmethod
-    def of(cls, training: Training) -> "Subject":
+    def of(cls, training: Training) -> "MappedTraining":
         keys = spelling.keys(chain(training.series, *(launch.series for launch in training.launches)))
         params = spelling.params(training.params)
         abandoned = tuple(

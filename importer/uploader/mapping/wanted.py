@@ -8,10 +8,10 @@ from pathlib import Path
 
 from importer import story
 from importer.model import Launch, Outcome, Training
-from importer.uploader import records, spelling, tags
-from importer.uploader.content import Content
-from importer.uploader.subjects import Subject
-from importer.uploader.tags import Facts, Role
+from importer.uploader.mapping import bookkeeping, spelling, tags
+from importer.uploader.mapping.content import Content
+from importer.uploader.mapping.mapped_training import MappedTraining
+from importer.uploader.mapping.tags import Facts, Role
 
 LONGEST_NAME = 250
 
@@ -52,34 +52,34 @@ def nested_launches(training: Training) -> list[Launch]:
     return [launch for launch in training.launches if launch.series] if training.rolled_back else []
 
 
-def for_training(subject: Subject, links: Mapping[int, str], live: bool) -> WantedRun:
+def for_training(mapped: MappedTraining, run_id: str, links: Mapping[int, str], live: bool) -> WantedRun:
     """`links` gives the address of each nested run, by launch number."""
-    training = subject.training
+    training = mapped.training
     artifacts = story.artifacts(training)
     editable = tags.of_columns(training) | {
         tags.NAME: name_of(training),
-        tags.NOTE: spelling.text(story.describe(training, links)),
+        tags.NOTE: spelling.text(story.describe(training, links, run_id)),
     }
     if tables := [{"path": artifact.path, "type": "table"} for artifact in artifacts if artifact.is_table]:
         editable[tags.TABLES] = json.dumps(tables)
     return WantedRun(
-        subject.content,
+        mapped.content,
         tags.STATUSES[training.outcome],
         training.ended,
-        tags.of_training(training, subject.keys) | {tags.ROLE: Role.TRAINING.value},
+        tags.of_training(training, mapped.keys) | {tags.ROLE: Role.TRAINING.value},
         editable,
         {artifact.path: _bundle(artifact) for artifact in artifacts},
         held_after=_safe_step(training) if live and training.rolled_back else None,
-        held_params=subject.provisional_params if live else frozenset(),
+        held_params=mapped.provisional_params if live else frozenset(),
     )
 
 
-def for_launch(subject: Subject, launch: Launch, parent_id: str) -> WantedRun:
-    training = subject.training
-    place = {tags.ROLE: Role.LAUNCH.value, tags.PARENT: parent_id, records.FIRST_POINT: first_point(launch)}
+def for_launch(mapped: MappedTraining, launch: Launch, parent_id: str) -> WantedRun:
+    training = mapped.training
+    place = {tags.ROLE: Role.LAUNCH.value, tags.PARENT: parent_id, bookkeeping.FIRST_POINT: first_point(launch)}
     note = spelling.text(story.describe_launch(training, launch))
     return WantedRun(
-        subject.launch_content(launch),
+        mapped.launch_content(launch),
         tags.STATUSES[launch.outcome],
         launch.ended,
         tags.of_launch(training, launch) | place,
