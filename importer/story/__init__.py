@@ -4,7 +4,7 @@ Everything here is a pure function of the training, and all of its text is redac
 """
 
 from importer.story.attachments import Artifact, artifacts
-from importer.story.description import describe, describe_launch
+from importer.story.description import as_stopped, describe, describe_launch
 from importer.story.links import experiment_link, run_link
 from importer.story.summary import FileSummary, LaunchSummary, Summary, summarise
 
@@ -14,6 +14,7 @@ __all__ = [
     "LaunchSummary",
     "Summary",
     "artifacts",
+    "as_stopped",
     "describe",
     "describe_launch",
     "experiment_link",

@@ -42,7 +42,9 @@ def _cell(value: str | float | None) -> str | float:
         return ""
     if isinstance(value, str):
         return wording.line(value)
-    return value if math.isfinite(value) else str(value)  # A browser's JSON has no NaN.
+    if not math.isfinite(value):
+        return str(value)  # A browser's JSON has no NaN.
+    return value if value == int(value) else float(f"{value:.6g}")  # The metrics hold every digit.
 
 
 def _excerpts(training: Training) -> str:

@@ -18,9 +18,16 @@ def warnings(training: Training) -> Iterator[str]:
 def _divergence(training: Training) -> Iterator[str]:
     if training.diverged_at is None:
         return
-    loss = training.series.get("loss")
-    hidden = " From there on, a `loss` of 0 stands for NaN." if loss and loss.values[-1] == 0 else ""
-    yield f"**Diverged** at step {training.diverged_at:,}, and did not recover.{hidden}"
+    sentences = [f"**Diverged** at step {training.diverged_at:,}, and did not recover."]
+    if (loss := training.series.get("loss")) and loss.values[-1] == 0:
+        sentences.append("From there on, a `loss` of 0 stands for NaN.")
+    kept = [checkpoint.step for checkpoint in training.checkpoints if checkpoint.on_disk is not False]
+    if kept and max(kept) >= training.diverged_at:
+        before = [step for step in kept if step < training.diverged_at]
+        sentences.append(
+            f"The last checkpoint before that is at step {max(before):,}." if before else "No checkpoint is older."
+        )
+    yield " ".join(sentences)
 
 
 def _closing_loss(training: Training) -> Iterator[str]:

@@ -3,7 +3,8 @@
 It holds no time of day, so it stays the same when estimated times move with a file's modification time.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename
 
 from importer.model import Checkpoint, Evidence, Failure, Launch, Outcome, Training, loss_key
@@ -22,25 +23,20 @@ _HEADLINES = {
     Outcome.RUNNING: "**Running**{where}.",
 }
 # The params that say what was trained, and on what, by their names in common training scripts.
-_SUBJECT = {
-    "Model": ("model_name_or_path", "base_model_name_or_path", "_name_or_path", "model_name", "model", "model_type"),
-    "Data": ("dataset_name", "dataset", "train_file", "data_path", "data"),
-}
+_MODEL_PARAMS = ("model_name_or_path", "base_model_name_or_path", "_name_or_path", "model_name", "model", "model_type")
+_DATA_PARAMS = ("dataset_name", "dataset", "train_file", "data_path", "data")
+_SINGLE_ITEM = re.compile(r"^\['([^']*)'\]$")
 
 
-def describe(training: Training, launch_links: Mapping[int, str], run_id: str | None = None) -> str:
+def describe(training: Training, launch_links: Mapping[int, str], run_id: str) -> str:
     """Markdown for the training's run. `launch_links` gives the address of each nested run, by launch number."""
     where = _where(training.last_step, training.planned_steps)
     opening = " ".join([_headline(training.outcome, where, training.failure), *_last_loss(training)])
     # The UI folds a description after four lines, so the gist comes first, with no space between its lines.
     gist = [opening, *_subject(training), *warnings(training), *_checkpoints(training)]
     course = [*_evidence(training.failure), *_resumes(training), *estimates(training)]
-    return _paragraphs(
-        lines(gist),
-        lines(course),
-        f"![See the artifact {PICTURE}]({artifact_link(run_id, PICTURE)})" if run_id and pictured_key(training) else "",
-        _launch_table(training, launch_links),
-    )
+    picture = f"![The loss over steps]({artifact_link(run_id, PICTURE)})" if pictured_key(training) else ""
+    return _paragraphs(lines(gist), lines(course), picture, _launch_table(training, launch_links))
 
 
 def describe_launch(training: Training, launch: Launch) -> str:
@@ -53,6 +49,11 @@ def describe_launch(training: Training, launch: Launch) -> str:
     return lines([*sentences, *_evidence(launch.failure)])
 
 
+def as_stopped(description: str) -> str:
+    """A running training's description, for when its files are gone and cannot tell its end."""
+    return description.replace("**Running**", "**Stopped**", 1)
+
+
 def _paragraphs(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
@@ -60,7 +61,8 @@ def _paragraphs(*paragraphs: str) -> str:
 def _where(last_step: int | None, planned_steps: int | None) -> str:
     if last_step is None:
         return " before its first step"
-    share = f" ({100 * last_step // planned_steps}%)" if planned_steps and 0 <= last_step < planned_steps else ""
+    percent = 100 * last_step // planned_steps if planned_steps else 0
+    share = f" ({percent}%)" if 0 < percent < 100 else ""
     return f" at step {wording.progress(last_step, planned_steps)}{share}"
 
 
@@ -82,28 +84,34 @@ def _evidence(failure: Failure | None) -> Iterator[str]:
 
 
 def _subject(training: Training) -> Iterator[str]:
-    parts = []
-    for label, names in _SUBJECT.items():
-        values = (training.params.get(name, "") for name in names)
-        if value := next((value for value in values if value not in ("", "None")), None):
-            parts.append(f"**{label}:** {code(value, 120)}")
-    if parts:
+    params = training.params
+    model, data = _first_param(params, _MODEL_PARAMS), _first_param(params, _DATA_PARAMS)
+    layers, width = params.get("num_layers", ""), params.get("hidden_size", "")
+    if not model and layers.isdecimal() and width.isdecimal():  # Megatron's models have a shape, and no name.
+        model = f"{layers[:9]} layers, hidden size {width[:9]}"
+    if parts := [f"**{label}:** {value}" for label, value in (("Model", model), ("Data", data)) if value]:
         yield " · ".join(parts)
+
+
+def _first_param(params: Mapping[str, str], names: Sequence[str]) -> str:
+    values = (_SINGLE_ITEM.sub(r"\1", params.get(name, "")) for name in names)
+    return next((code(value, 120) for value in values if value not in ("", "None", "[]")), "")
 
 
 def _checkpoints(training: Training) -> Iterator[str]:
     best, last = training.best, facts.last_checkpoint(training)
     saved = next((checkpoint for checkpoint in training.checkpoints if checkpoint.best), None)
     if best and (best.step is not None or best.checkpoint):
-        score = "" if best.value is None else wording.figure(best.value)
-        named_score = f"{code(best.metric, 60)} {score}" if best.metric and score else score
+        metric = code(best.metric, 60) if best.metric else "a score of"
+        score = "" if best.value is None else f"{metric} {wording.figure(best.value)}"
         label = "Best and last checkpoint" if saved and saved is last else "Best checkpoint"
-        path = saved.path if saved and saved.path else best.checkpoint
-        yield _checkpoint(label, best.step, named_score, path, saved)
-        if saved is last:
-            return
-    if last:
-        yield _checkpoint("Last checkpoint", last.step, "", last.path, last)
+        yield _checkpoint(label, best.step, score, saved.path if saved and saved.path else best.checkpoint, saved)
+    if last and last is not saved:
+        # Where the output folder is not in the archive, later ones may have been saved without a word in the log.
+        certain = last.on_disk or last.step == training.last_step
+        yield _checkpoint("Last checkpoint" if certain else "Last known checkpoint", last.step, "", last.path, last)
+    if training.output_dir and not (best and best.checkpoint) and not (last and last.path):
+        yield f"**Output folder:** {code(training.output_dir)}"
 
 
 def _checkpoint(label: str, step: int | None, score: str, path: str | None, saved: Checkpoint | None) -> str:
@@ -111,7 +119,7 @@ def _checkpoint(label: str, step: int | None, score: str, path: str | None, save
     if saved and saved.on_disk is False:
         details.append("no longer on disk")
     elif saved and saved.resumable is not None:
-        details.append("resumable" if saved.resumable else "without optimizer state")
+        details.append("resumable" if saved.resumable else "not resumable")
     return f"**{label}:** {', '.join(filter(None, details))}."
 
 
@@ -138,19 +146,21 @@ def _rollbacks(training: Training) -> str:
 def _launch_table(training: Training, links: Mapping[int, str]) -> str:
     if len(training.launches) < 2:
         return ""
-    shown = facts.notable_launches(training)
-    left_out = len(training.launches) - len(shown)
+    groups = facts.launch_groups(training)
+    left_out = len(training.launches) - sum(map(len, groups))
     rest = f"The artifact `launches.json` also lists the other {left_out:,}." if left_out else ""
-    return _paragraphs(table([_launch_row(launch, links.get(launch.number)) for launch in shown]), rest)
+    return _paragraphs(table([_launch_row(group, links.get(group[-1].number)) for group in groups]), rest)
 
 
-def _launch_row(launch: Launch, link: str | None) -> dict[str, str]:
+def _launch_row(group: Sequence[Launch], link: str | None) -> dict[str, str]:
+    launch = group[-1]
     failure, lost = launch.failure, facts.steps_lost(launch)
+    name = unbroken(f"{'Launches' if len(group) > 1 else 'Launch'} {facts.numbers(group)}")
+    ending = wording.ending(launch.outcome, failure.cause if failure else None)
     return {
-        "Launch": unbroken(f"[Launch {launch.number}]({link})" if link else f"Launch {launch.number}"),
-        "Job": code(launch.job_id, 24) if launch.job_id else "",
+        "Launch": f"[{name}]({link})" if link else name,
+        "Job": wording.listing([code(each.job_id, 24) for each in group if each.job_id], most=2),
         "Steps": unbroken(wording.span(facts.first_step(launch), launch.last_step)) or "none",
         "Lost": f"{lost:,}" if lost else "",
-        "Outcome": unbroken(wording.ending(launch.outcome, failure.cause if failure else None)),
-        "Message": code(failure.message, 80) if failure else "",
+        "Outcome": f"{ending}<br>{code(failure.message, 100)}" if failure else ending,
     }

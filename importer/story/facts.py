@@ -1,10 +1,13 @@
 """What the description, the tables, the picture and the summary all want to know about a training."""
 
+from collections.abc import Sequence
+from itertools import groupby
+
 import numpy as np
 
-from importer.model import Checkpoint, Launch, Training
+from importer.model import Cause, Checkpoint, Launch, Training
 
-_MOST_LAUNCHES = 12  # It keeps a description within MLflow's 8,000 characters, and a picture on one screen.
+_MOST_GROUPS = 12  # It keeps a description within MLflow's 8,000 characters, and a picture on one screen.
 
 
 def last_checkpoint(training: Training) -> Checkpoint | None:
@@ -18,10 +21,18 @@ def spare_checkpoints(training: Training) -> list[Checkpoint]:
     return [checkpoint for checkpoint in training.checkpoints if not checkpoint.best and checkpoint is not last]
 
 
-def notable_launches(training: Training) -> tuple[Launch, ...]:
-    """All of them, or of very many, the first and the latest."""
-    launches = training.launches
-    return launches if len(launches) <= _MOST_LAUNCHES else (launches[0], *launches[1 - _MOST_LAUNCHES :])
+def launch_groups(training: Training) -> list[Sequence[Launch]]:
+    """The launches, with those together that fail alike before their first step. Of very many, the first and latest."""
+
+    def likeness(launch: Launch) -> Cause | int:
+        return launch.failure.cause if launch.failure and launch.last_step is None else launch.number
+
+    groups: list[Sequence[Launch]] = [list(group) for _, group in groupby(training.launches, likeness)]
+    return groups if len(groups) <= _MOST_GROUPS else [groups[0], *groups[1 - _MOST_GROUPS :]]
+
+
+def numbers(group: Sequence[Launch]) -> str:
+    return f"{group[0].number}-{group[-1].number}" if len(group) > 1 else str(group[0].number)
 
 
 def first_step(launch: Launch) -> int | None:

@@ -24,12 +24,16 @@ def unbroken(words: str) -> str:
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> str:
-    """A table without the columns that are empty in every row."""
+    """A table without the columns that are empty in every row.
+
+    MLflow centres a header over columns that it aligns left, so the titles are a bold row under an empty header.
+    """
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
-    header, *body = (map(_cell, row) for row in [columns, *([row[column] for column in columns] for row in rows)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, [":---"] * len(columns), *body])
+    body = [[f"**{column}**" for column in columns], *([row[column] for column in columns] for row in rows)]
+    grid = [[""] * len(columns), ["---"] * len(columns), *(map(_cell, row) for row in body)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in grid)
 
 
 def _cell(content: str) -> str:
-    """The UI puts no space between columns, so each cell brings its own."""
+    """MLflow puts no space between columns, so each cell brings its own."""
     return content and content.replace("|", "\\|") + "&emsp;"

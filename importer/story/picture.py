@@ -1,6 +1,6 @@
 """The picture of an interrupted training: its loss, the branches that were abandoned, and where things happened."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
 from importer.model import Launch, Outcome, Series, Training, loss_key
@@ -30,8 +30,8 @@ _LEGEND = {
     "checkpoint": ("checkpoint", _TRIANGLE),
     "best": ("best", _TRIANGLE),
 }
-_LETTER_WIDTH = 6.5
-_LANE = 22
+_LETTER_WIDTH = 7
+_FIRST_LANE, _LANE = HEIGHT + 12, 22
 
 
 def pictured_key(training: Training) -> str | None:
@@ -50,7 +50,7 @@ def picture(training: Training) -> str | None:
     resumes = sorted({resume.step for resume in training.resumes if resume.step is not None})
     ends = [(launch, launch.last_step) for launch in training.launches if launch.last_step is not None]
     stops = [(launch, step) for launch, step in ends if launch.failure or facts.steps_lost(launch)]
-    lanes = facts.notable_launches(training)
+    lanes = facts.launch_groups(training)
     marked = [*resumes, *(step for _, step in ends), *(checkpoint.step for checkpoint in training.checkpoints)]
     plot = Plot.around([surviving, *branches], marked)
     marks = "".join(
@@ -60,7 +60,8 @@ def picture(training: Training) -> str | None:
             plot.curve(surviving, "surviving"),
             *_checkpoint_marks(plot, training),
             *_stop_marks(plot, stops, key, surviving),
-            *(mark for row, launch in enumerate(lanes) for mark in _lane(plot, launch, HEIGHT + 12 + row * _LANE)),
+            text(4, _FIRST_LANE + 4, "launch"),
+            *(mark for row, group in enumerate(lanes) for mark in _lane(plot, group, _FIRST_LANE + row * _LANE)),
         ]
     )
     height = HEIGHT + 8 + len(lanes) * _LANE
@@ -103,10 +104,11 @@ def _stop_marks(plot: Plot, stops: Iterable[tuple[Launch, int]], key: str, survi
         yield _cross(launch, plot.x(step), min(max(plot.y(before.values[-1]), TOP), BOTTOM))
 
 
-def _lane(plot: Plot, launch: Launch, y: float) -> Iterator[str]:
+def _lane(plot: Plot, group: Sequence[Launch], y: float) -> Iterator[str]:
     """A launch as a bar along the steps that it ran, with the way that it ended."""
+    launch = group[-1]
     label = wording.CAUSES[launch.failure.cause] if launch.failure else str(launch.outcome)
-    yield text(LEFT - 8, y + 4, f"launch {launch.number}", "end")
+    yield text(LEFT - 8, y + 4, facts.numbers(group), "end")
     if launch.last_step is None:
         start = end = LEFT + 4.0
         label += ", before its first step"
@@ -118,8 +120,11 @@ def _lane(plot: Plot, launch: Launch, y: float) -> Iterator[str]:
     if launch.failure or launch.outcome is Outcome.UNFINISHED:
         yield _cross(launch, end, y)
     style = "failure" if launch.failure else "stop"
-    if end + 10 + len(label) * _LETTER_WIDTH < WIDTH:
+    room = 10 + len(label) * _LETTER_WIDTH
+    if end + room < WIDTH:
         yield text(end + 10, y + 4, label, "start", style)
+    elif start - room > LEFT:
+        yield text(start - 10, y + 4, label, "end", style)
     else:
         yield text(end - 8, y - 7, label, "end", style)
 
@@ -133,7 +138,7 @@ def _legend(marks: str) -> Iterator[str]:
     for style, (label, shape) in _LEGEND.items():
         if f'class="{style}"' in marks:
             yield _shape(style, x, 44, shape) + text(x + 14, 48, label)
-            x += 32 + len(label) * _LETTER_WIDTH
+            x += 36 + len(label) * _LETTER_WIDTH
 
 
 def _shape(style: str, x: float, y: float, shape: str) -> str:

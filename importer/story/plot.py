@@ -11,7 +11,7 @@ import numpy as np
 from importer.model import Floats, Series
 
 WIDTH, HEIGHT = 700, 322  # A wider picture pushes the run page's side column off a laptop's screen.
-LEFT, RIGHT, TOP, BOTTOM = 72, 668, 84, 280
+LEFT, RIGHT, TOP, BOTTOM = 80, 668, 84, 280
 
 _LOG_SCALE_RATIO = 20  # Beyond it, a linear axis flattens everything after the first steps.
 _LARGEST = 1e150  # Differences of values must not overflow.

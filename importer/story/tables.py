@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from importer.model import Checkpoint, Launch, Training
+from importer.model import Checkpoint, Launch, Training, loss_key
 from importer.redaction import redact_params
 from importer.story import facts, wording
 
@@ -15,7 +15,8 @@ _YES_OR_NO = {True: "yes", False: "no", None: None}
 def checkpoint_rows(training: Training) -> list[Row]:
     if not (any(checkpoint.on_disk for checkpoint in training.checkpoints) or facts.spare_checkpoints(training)):
         return []
-    return [_checkpoint_row(checkpoint, training.times_estimated) for checkpoint in training.checkpoints]
+    score = (training.best.metric if training.best else None) or loss_key(training.series)
+    return [_checkpoint_row(checkpoint, score, training.times_estimated) for checkpoint in training.checkpoints]
 
 
 def launch_rows(training: Training) -> list[Row]:
@@ -30,15 +31,17 @@ def memory_rows(training: Training) -> list[Row]:
     ]
 
 
-def _checkpoint_row(checkpoint: Checkpoint, times_estimated: bool) -> Row:
+def _checkpoint_row(checkpoint: Checkpoint, score: str | None, times_estimated: bool) -> Row:
+    """MLflow shows about six columns without scrolling, so those that choose a checkpoint come first."""
     time = checkpoint.time if checkpoint.on_disk or not times_estimated else None
     own: Row = {
         "step": checkpoint.step,
-        "epoch": checkpoint.epoch,
         "best": "best" if checkpoint.best else None,
+        **({score: checkpoint.metrics.get(score)} if score else {}),
         "on disk": _YES_OR_NO[checkpoint.on_disk],
         "resumable": _YES_OR_NO[checkpoint.resumable],
         "bytes": checkpoint.size,
+        "epoch": checkpoint.epoch,
         "time": None if time is None else wording.moment(time),
         "path": checkpoint.path,
     }
@@ -51,10 +54,10 @@ def _launch_row(launch: Launch, times_estimated: bool) -> Row:
         "launch": launch.number,
         "outcome": launch.outcome,
         "cause": failure.cause if failure else None,
-        "resumed from": launch.resumed_from,
         "first step": facts.first_step(launch),
         "last step": launch.last_step,
         "steps lost": facts.steps_lost(launch) or None,
+        "resumed from": launch.resumed_from,
         "started": None if times_estimated else wording.moment(launch.started),
         "seconds": round((launch.ended - launch.started) / 1000) or None,
         "job": launch.job_id,

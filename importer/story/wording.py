@@ -12,7 +12,7 @@ CAUSES = {
     Cause.CUDA_OOM: "out of GPU memory",
     Cause.HOST_OOM: "out of host memory",
     Cause.CUDA_ERROR: "device error",
-    Cause.NCCL: "ranks lost contact",
+    Cause.NCCL: "communication error",
     Cause.DISK_FULL: "disk full",
     Cause.USAGE_ERROR: "usage error",
     Cause.EXCEPTION: "exception",

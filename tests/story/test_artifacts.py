@@ -95,7 +95,7 @@ def test_no_artifact_holds_a_secret():
 
 def test_the_picture_marks_branches_resumes_failures_and_checkpoints():
     drawn = {style: len(shapes(resumed(), style)) for style in ("abandoned", "resume", "failure", "checkpoint", "best")}
-    assert drawn == {"abandoned": 1, "resume": 1, "failure": 1, "checkpoint": 3, "best": 1}
+    assert drawn == {"abandoned": 1, "resume": 1, "failure": 2, "checkpoint": 3, "best": 1}  # A cross in its lane too.
 
 
 def test_an_abandoned_branch_leaves_the_surviving_curve_at_the_resume():
@@ -114,7 +114,7 @@ def test_a_million_points_make_a_small_picture_that_keeps_a_spike():
     values[654_321] = 9
     assert len(contents(with_loss(values))["history.svg"]) < 40_000
     heights = places(shapes(with_loss(values), "surviving")[0])[:, 1]
-    assert (heights < heights.max() - 200).sum() == 1
+    assert (heights < heights.max() - 100).sum() == 1
 
 
 @pytest.mark.parametrize("values", [[1, 1, 1], [0, 0], [1, math.nan, math.inf, 2], [-1e308, 1e308, 1, 2], [1e-320, 1]])

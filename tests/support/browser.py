@@ -18,3 +18,10 @@ def chromium(width=1440, height=1000):
             yield browser.new_page(viewport={"width": width, "height": height}, timezone_id="UTC", locale="en-US")
         finally:
             browser.close()
+
+
+def open_ui(page, link):
+    """Follow a link into MLflow's UI, and close the assistant that it shows to a fresh browser."""
+    page.set_default_timeout(120_000)  # The UI is tens of megabytes of script.
+    page.goto(link)
+    page.locator('[data-component-id="mlflow.assistant.chat_panel.close"]').click()
