@@ -7,8 +7,8 @@ import numpy as np
 
 from importer.model import Integers, Metrics, Rounding, Setup, Trace
 from importer.model.unplaced import UNKNOWN, Role
-from importer.parsers.console.stepping.placing import placed, plan_of
-from importer.parsers.console.stepping.steps import Plan
+from importer.parsers.console.steps.evidence import Plan
+from importer.parsers.console.steps.placing import placed, plan_of
 from importer.parsers.rows import whole_number
 
 _TRIES = 16  # Places at which a first row may fit: a diverged run repeats its values.

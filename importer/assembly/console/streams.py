@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from itertools import zip_longest
 
 from importer.model import Cause, Ending, Setup, Source, Trace
-from importer.parsers.console.stepping.placing import placed, plan_of
+from importer.parsers.console.steps.placing import placed, plan_of
 
 _STREAM = re.compile(
     r"(?:(?<=[/._-])(?:(?P<errors>stderr|errors?|err)|stdout|output|out|log|txt)(?=[/._-]|$)|(?<=\.)(?:(?P<grid>e)|o)(?=\d+$))"
@@ -141,4 +141,4 @@ def _with_bar(trace: Trace, theirs: Trace) -> Trace:
 
 def _one_setup(ours: Setup, theirs: Setup) -> Setup:
     either = {each.name: getattr(ours, each.name) or getattr(theirs, each.name) for each in fields(Setup)}
-    return Setup(**either | {"params": theirs.params | ours.params})
+    return replace(Setup(**either), params=theirs.params | ours.params)

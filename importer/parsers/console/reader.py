@@ -10,15 +10,15 @@ from importer.errors import NotASourceError
 from importer.model import Ending, Failure, File, Source, Trace
 from importer.parsers.base import HALF_WRITTEN, Bookmark, Parsed, ParseOptions
 from importer.parsers.console.knowledge.dialects import TRAINER
+from importer.parsers.console.launches.counting import Counted, main_rows
+from importer.parsers.console.launches.cutting import Launch, cut
+from importer.parsers.console.launches.record import Record
+from importer.parsers.console.launches.traces import trace_of
+from importer.parsers.console.launches.tracks import training_tracks
 from importer.parsers.console.rows import Rows, filled_times, series_at
 from importer.parsers.console.scanning.scanner import scan
 from importer.parsers.console.scanning.windows import Place, windows
 from importer.parsers.console.tape import STEP, TIME, Sign, Tape
-from importer.parsers.console.telling.counting import Counted, main_rows
-from importer.parsers.console.telling.launches import Launch, cut
-from importer.parsers.console.telling.record import Record
-from importer.parsers.console.telling.traces import trace_of
-from importer.parsers.console.telling.tracks import training_tracks
 from importer.parsers.rows import step_column
 from importer.parsers.text import Text
 
@@ -29,7 +29,6 @@ _QUOTING = re.compile(
     r"|/(?:METADATA|PKG-INFO|README[^/]*|CHANGE(?:LOG|S)[^/]*)$",
     re.IGNORECASE,
 )
-_CONTROL = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +40,6 @@ class _Bookmark:
 def parse_console(file: File, text: Text, options: ParseOptions, bookmark: Bookmark | None = None) -> Parsed:
     if _QUOTING.search(file.path):
         raise NotASourceError("is source code or a document")
-    if len(_CONTROL.findall(text.head, 0, 4096)) > 100:
-        raise NotASourceError("is not text")
     place, tape = Place(), Tape()
     if isinstance(bookmark, _Bookmark):
         place, tape = bookmark.place, bookmark.tape.before(bookmark.place.position)
@@ -73,7 +70,7 @@ def _source(file: File, tape: Tape, options: ParseOptions) -> Source:
     notes = []
     for own in options.dialects:
         if rows := Rows(tape, own.name):
-            keys = dict.fromkeys(key for shape in rows.tables for key in shape.columns if key[0] != "\n")
+            keys = dict.fromkeys(key for shape in rows.tables for key in shape.keys)
             notes.append(f"pattern {own.name} matched {len(rows):,} lines: {', '.join(keys)}")
             if own.name != counted.dialect.name:
                 told = _with_own_rows(told, rows)

@@ -46,9 +46,8 @@ class Rows:
             taken = which[renumbered] == numbers[low:high]
             kept = slice(None) if taken.all() else taken
             renumbered = renumbered[kept]
-            for key in shape.columns:
-                if key[0] != "\n" and len(renumbered):
-                    parts[key].append((renumbered, self.tables[shape][key][low:high][kept]))
+            for key in shape.keys if len(renumbered) else ():
+                parts[key].append((renumbered, self.tables[shape][key][low:high][kept]))
         check_keys(len(parts))
         return in_logged_order({key: joined(pieces) for key, pieces in parts.items()})
 

@@ -22,6 +22,7 @@ MAX_STEP = 10**15  # A tape holds steps as floats, which are exact up to here.
 # Columns that say something about a row, as opposed to the values in it. No key of a log starts with a line end.
 POSITION, STEP, TOTAL, TIME, WRITER = "\nposition", "\nstep", "\ntotal", "\ntime", "\nwriter"
 SECONDS = "\nseconds"  # That one step took.
+BATCHES = "\nbatches"  # In the bar that a row closes.
 ELAPSED = "\nelapsed"  # Seconds since the bar opened.
 KIND = "\nkind"
 WIPED = "\nwiped"  # Where a bar was wiped, if this is its redraw.
@@ -94,6 +95,11 @@ class Shape(NamedTuple):
     line: int
     columns: tuple[str, ...]
     quoted: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that hold metrics."""
+        return [name for name in self.columns if not name.startswith("\n")]
 
 
 class Table:

@@ -1,7 +1,8 @@
 """The kinds of line that hold metrics, as data. A new dialect is one more entry in DIALECTS.
 
 A pattern is searched for in each line that holds one of its cues. Its group `body` holds the keys and values, `step`
-and `total` count, and `seconds` is the time that a step took. A line without a step takes that of the line before it.
+and `total` count, `seconds` is the time that a step took, `batches` tells one bar from another, and `label` names the
+data that was evaluated. A line without a step takes that of the line before it.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from importer.model import Rounding
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?)\b)"
 _GROUPED_NUMBER = rf"(?:\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?(?!\d)|{NUMBER})"
+_FOUR_DIGITS = Rounding(relative=5e-4, absolute=5e-5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +41,19 @@ def _spaced(key: str, between: str, number: str = NUMBER) -> Pairs:
 class Line:
     cues: tuple[str, ...]
     pattern: str
-    pairs: Pairs | None = None  # None for a heading, which gives its step to the one line after it.
+    pairs: Pairs | None = None  # None for a heading, which gives its step to one of the lines after it.
     step_key: str | None = None  # Where the step is one of the pairs.
-    rename: tuple[tuple[str, str], ...] = ()  # Substitutions in keys.
+    rename: tuple[tuple[str, str], ...] = ()  # Substitutions in keys. `{label}` is the line's label.
     validation: bool = False  # Such lines alone may come from an evaluation, and do not show a training.
+    ahead: int | None = None  # For a line without a step: it belongs so many steps before the line after it.
+    not_after: str | None = None  # A pattern for what, earlier in the line, makes it another program's.
 
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
     name: str
     lines: tuple[Line, ...]
-    rounding: Rounding = Rounding(relative=5e-4, absolute=5e-5)
+    rounding: Rounding = _FOUR_DIGITS
     counts_epochs: bool = False
     marks_finish: bool = False  # Its program always says when it has finished.
     paces: tuple[tuple[str, float], ...] = ()  # Keys that hold the time of one step, each with its unit in seconds.
@@ -83,16 +87,25 @@ TRAINER_QUOTED = Rounding(relative=5e-4)  # From version 5, it prints four digit
 def _megatron_evaluation(where: str, name: str) -> Line:
     """Its keys are those that Megatron gives to TensorBoard."""
     cues = tuple(f" {what} at {when}" for what in ("loss", "results") for when in ("iteration", "the end of training"))
-    pattern = rf" at (?:iteration +(?P<step>\d+)|the end of training){where}\|(?P<body>.* value: .*)"
+    pattern = (
+        rf"(?<![\w/.-])(?P<label>[\w/.-]++) (?:loss|results) at (?:iteration +(?P<step>\d+)|the end of training)"
+        rf"{where}\|(?P<body>.* value: .*)"
+    )
     return Line(cues, pattern, _PIPED, rename=((" value$", f" {name}"), (" PPL$", f" {name} ppl")), validation=True)
 
+
+_OWN_CELLS = r"(?:[^\[]++|(?<!\|)(?<!\| )\[)*+"  # Up to another rank's line, which may be glued on.
 
 MEGATRON = Dialect(
     "megatron_log",
     (
-        Line(("elapsed time per iteration",), r"iteration +(?P<step>\d+)/ *(?P<total>\d+) \|(?P<body>.*)", _PIPED),
+        Line(
+            ("elapsed time per iteration",),
+            rf"iteration +(?P<step>\d+)/ *(?P<total>\d+) \|(?P<body>{_OWN_CELLS})",
+            _PIPED,
+        ),
         _megatron_evaluation(r"[^|]*test (?:set|data) *", "test"),
-        _megatron_evaluation(r"[^|]*", "validation"),
+        _megatron_evaluation(r"[^|]*", "{label}"),
     ),
     Rounding(relative=5e-4, absolute=5e-4),
     marks_finish=True,
@@ -110,10 +123,10 @@ FAIRSEQ = Dialect(
         Line((" num_updates=",), r"epoch \d+: +\d+ / \d+ (?P<body>.*)", _NAMED, _UPDATES),
         Line(
             ("| num_updates ",),
-            r"epoch \d+ \| valid on '\w+' subset(?P<body>.*)",
+            r"epoch \d+ \| valid on '(?P<label>[^']+)' subset(?P<body>.*)",
             _NAMED,
             _UPDATES,
-            rename=(("^", "valid_"),),
+            rename=(("^(?:valid_)?", "{label}_"),),
             validation=True,
         ),
         Line(("| num_updates ",), r"epoch \d+(?P<body> \| loss .*)", _NAMED, _UPDATES, rename=(("^", "train_"),)),
@@ -134,38 +147,65 @@ TORCHTITAN = Dialect(
     placeholders=("loss", "validate loss"),
 )
 
+_DASHED = Pairs(rf"(?<= - )(?P<key>(?:(?! - )[^:]){{1,80}}+): (?P<number>(?>{NUMBER}))")
+# A redraw has an ETA in place of the time, or has not reached the end, or is rubbed out.
+_KERAS_RESULT = r"(?P<seconds>\d++)s(?: \d++[mu]?s/(?:step|sample))?(?P<body> - [^\x08]*+)$"
+
 KERAS = Dialect(
     "keras_log",
     (
-        Line(("Epoch ",), r"Epoch (?P<step>\d+)/(?P<total>\d+) *+(?:$|\d{4}-|WARNING)"),
+        # Some versions repeat the first heading before each validation, glued to a redraw.
+        Line(("Epoch ",), r"(?<!\d)Epoch (?P<step>\d+)/(?P<total>\d+) *+(?:$|\d{4}-|WARNING)"),
         Line(
             ("s - ", "/step - ", "/sample - "),
-            # A redraw has an ETA in place of the time, or has not reached the end, or is rubbed out.
-            _LINE_START + r" *+(?:(?P<n>\d++)/(?P=n) (?:\[=++\] -|(?:━)++|-) ++|- )?(?P<seconds>\d++)s"
-            r"(?: \d++[mu]?s/(?:step|sample))?(?P<body> - [^\x08]*+)$",
-            _COLON,
+            r"(?<![\d/])(?P<batches>\d++)/(?P=batches) (?:\[=++\] -|(?:━)++|-) ++(?!.*\d/\d++ (?:\[|━))"
+            + _KERAS_RESULT,
+            _DASHED,
         ),
+        Line(("s - ",), _LINE_START + r"(?<!ETA: )(?<!=\] )(?<!- ) *+(?:- )?" + _KERAS_RESULT, _DASHED),
     ),
     counts_epochs=True,
 )
 
-_STEP = _LINE_START + r"[Ss]tep:? *+(?P<step>\d++)(?:/ *+(?P<total>\d++))?(?: \([\d.]++%\))?"
+_STEP = _LINE_START + r" *+(?:[Ss]tep|[Ii]ter):? *+(?P<step>\d++)(?:/ *+(?P<total>\d++))?(?: \([\d.]++%\)| step \d++)?"
+_LOSS = r"(?i:(?:train|val)[ _])?[Ll]oss"
+_LOSS_CUES = tuple(
+    f"{separator} {key}"
+    for separator in ":|,"
+    for key in ("loss", "Loss", "train loss", "Train loss", "Train Loss", "val loss")
+)
+_EPOCH = "[Ee]poch"  # A step that follows an epoch may count from the start of that epoch.
 
 NANOGPT = Dialect(
     "nanogpt_log",
     (
-        Line((": loss ",), r"\biter (?P<step>\d+)(?: step \d+)?: (?P<body>loss .*)", _WORDS),
-        Line((": train loss ", ": val loss "), r"\bstep (?P<step>\d+): (?P<body>(?:train|val) loss .*)", _WORDS),
-        # modded-nanogpt
-        Line((" train_loss:", " val_loss:"), _STEP + r" (?P<body>\w+_loss:.*)", _COLON),
-        Line((" trl:", " tel:", " eval:"), r"\bs:(?P<step>\d+) (?P<body>(?:trl|tel|eval):.*)", _COLON),
-        # build-nanogpt, nanochat and llm.c
-        Line(
-            ("| loss: ", ", loss: ", "| train loss ", "| norm "),
-            _STEP + r"(?: \||,) (?P<body>(?:train )?loss.*)",
-            _WORDS,
-        ),
+        # nanoGPT, build-nanogpt, nanochat and llm.c
+        Line(_LOSS_CUES, _STEP + rf"(?::| \||,) (?P<body>{_LOSS}.*)", _WORDS, not_after=_EPOCH),
         Line(("| Validation ",), _STEP + r" \| (?P<body>Validation .*)", _WORDS, validation=True),
+        Line(("val loss ",), _LINE_START + rf"(?P<body>val loss {NUMBER})$", _WORDS, validation=True, ahead=1),
+        Line(
+            ("validation loss: ",),
+            _LINE_START + rf"(?P<body>validation loss: {NUMBER})$",
+            _WORDS,
+            validation=True,
+            ahead=0,
+        ),
+        # modded-nanogpt
+        Line(
+            (" train_loss:", " val_loss:", " train_time:"),
+            _STEP + r" (?P<body>(?:\w+_loss|train_time):.*)",
+            _COLON,
+            not_after=_EPOCH,
+        ),
+        # llama2.c
+        Line(
+            (" | loss ",),
+            _LINE_START + r"(?P<step>\d++) \| (?P<body>loss \S+ \| lr .*)",
+            _WORDS,
+            not_after="[A-Za-z]:? $",
+        ),
+        # The files that llm.c and build-nanogpt write
+        Line((" trl:", " tel:", " eval:"), r"\bs:(?P<step>\d+) (?P<body>(?:trl|tel|eval):.*)", _COLON),
         Line((" train ", " val ", " hella "), r"^(?P<step>\d+) (?P<body>(?:train|val|hella) \d+\.\d{4,})$", _WORDS),
     ),
     paces=(("time|dt|step_avg", 0.001),),

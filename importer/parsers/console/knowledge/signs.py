@@ -30,6 +30,7 @@ def _rule(sign: Sign, cues: str | tuple[str, ...], pattern: str | None = None, d
 
 _PATH = r"""[^\s'",)\]]{1,1000}"""
 _CHECKPOINT = rf"(?P<checkpoint>(?:{_PATH}[/\\])?checkpoint-\d+)"
+_STEP = r"[1-9]\d{0,14}"
 _COUNT = r"\d[\d,]{0,20}"
 _COMMAND = ("+ python", "+ torchrun", "+ deepspeed", "+ accelerate", "+ srun ", "] cmd = ")
 
@@ -114,31 +115,31 @@ RULES = (
     _rule(
         Sign.RESUME,
         "successfully loaded checkpoint from",
-        rf"from (?P<iterations_in>{_PATH}).* at iteration +(?P<step>[1-9]\d{0, 14})",
+        rf"from (?P<iterations_in>{_PATH}).* at iteration +(?P<step>{_STEP})",
     ),
     _rule(
         Sign.FRESH, ("successfully loaded checkpoint from", "will start from random"), r"at iteration +0\b|from random"
     ),
-    _rule(Sign.SAVE, "successfully saved checkpoint", rf"iteration +(?P<step>\d{1, 15}) to (?P<iterations_in>{_PATH})"),
+    _rule(Sign.SAVE, "successfully saved checkpoint", rf"iteration +(?P<step>{_STEP}) to (?P<iterations_in>{_PATH})"),
     _rule(
         Sign.MEMORY,
         " iterations) memory (MB)",
         r"\[Rank (?P<rank>\d{1,15})\] \(after (?P<iteration>\d{1,15}) iterations\) memory \(MB\)",
         dumps.memory,
     ),
-    _rule(Sign.FINISH, "[after training is done]"),
+    _rule(Sign.FINISH, ("[after training is done]", "[exiting program at iteration ")),
     # fairseq
     _rule(Sign.ARGUMENTS, "{'_name': None, 'common': {", r"(?=\{'_name': None, 'common')", dumps.literal),
     _rule(
         Sign.RESUME,
-        "Loaded checkpoint ",
-        rf"Loaded checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>[1-9]\d{0, 14}) updates",
+        "oaded checkpoint ",
+        rf"[Ll]oaded checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>{_STEP}) updates",
     ),
     _rule(Sign.FRESH, ("No existing checkpoint found", "no existing checkpoint found")),
     _rule(
         Sign.SAVE,
         "aved checkpoint ",
-        rf"[Ss]aved checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>\d{1, 15}) updates",
+        rf"[Ss]aved checkpoint (?P<checkpoint>{_PATH}) \(epoch \d+ @ (?P<step>{_STEP}) updates",
     ),
     _rule(Sign.FINISH, "done training in "),
     # torchtitan
@@ -151,6 +152,7 @@ RULES = (
     # Keras
     _rule(Sign.FINISH, ": early stopping", r"Epoch \d+: early stopping"),
     # nanoGPT
+    _rule(Sign.FINISH, "stopping_early: ", r"stopping_early: .* step:\d"),
     _rule(Sign.PARAMS, "Overriding config with ", r"Overriding config with \S+:$", dumps.assignments),
     _rule(Sign.PARAMS, "Overriding: ", r"Overriding: (?=\w+ = )", dumps.override),
     _rule(

@@ -13,7 +13,7 @@ from importer.parsers.console.scanning.windows import Window
 from importer.parsers.console.tape import ELAPSED, KIND, POSITION, STEP, TOTAL, WIPED
 
 BAR_CUES = ("| 0/", "[00:00<?")  # A bar opens.
-WIPE_CUE = "\n" + " " * 24  # The start of a line with which tqdm may have wiped a bar, to print above it.
+WIPE_CUE = " " * 32 + "\n"  # The end of a line with which tqdm may have wiped a bar, to print above it.
 
 _BAR = re.compile(rb"%\|[^|\n]*+\| *(\d{1,15})/(\d{1,15}) (?:\[(\d[\d:]{0,14})<)?")
 _OTHER_UNIT = re.compile(rb"[^\]\n]{0,24}, +(?:[\d.?]+ ?(?!it/s|s/it)[A-Za-z ])")
@@ -29,13 +29,14 @@ class Kind(IntFlag):
 
 
 def wiped_lines(window: Window, starts: Integers, ends: Integers) -> Integers:
-    """The ends of those lines that hold only spaces."""
+    """The ends of those lines that hold only spaces, after a prefix at most."""
     data = np.frombuffer(window.data, np.uint8)
     # The redraw of a wipe that closed the block before is in this one.
     before = window.data.rfind(WIPE_CUE.encode(), max(0, window.start - _NEAR_BYTES), window.start)
     if before >= 0:
-        starts, ends = np.append(before + 1, starts), np.append(window.data.index(b"\n", before + 1), ends)
-    return ends[(data[ends - 1] == ord(" ")) & (data[(starts + ends) // 2] == ord(" "))]
+        starts, ends = np.append(before, starts), np.append(before + len(WIPE_CUE) - 1, ends)
+    wipes: Integers = ends[data[(starts + ends) // 2] == ord(" ")]
+    return wipes
 
 
 def sample(window: Window, rows: Integers, wipes: Integers, marks: Integers, openings: Integers) -> dict[str, Floats]:
@@ -77,7 +78,8 @@ def sample(window: Window, rows: Integers, wipes: Integers, marks: Integers, ope
 def _places(window: Window) -> Integers:
     data = np.frombuffer(window.data, np.uint8)
     percents = np.flatnonzero(data[:-1] == ord("%"))
-    return percents[data[percents + 1] == ord("|")]
+    places: Integers = percents[data[percents + 1] == ord("|")]
+    return places
 
 
 def _wiped(places: Integers, wipes: Integers) -> Floats:

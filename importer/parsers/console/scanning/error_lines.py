@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from importer.model import Failure
+from importer.parsers.console.knowledge.errors import NOT_AN_ERROR, SAVING, TRACEBACK, Signature
 from importer.parsers.console.knowledge.prefixes import without_prefix
-from importer.parsers.console.knowledge.signatures import NOT_AN_ERROR, SAVING, TRACEBACK, Signature
 from importer.parsers.console.scanning.windows import BEHIND_BYTES, Window
 from importer.parsers.console.tape import Error, Weight
 from importer.redaction import redact

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import cache
-from itertools import compress, repeat
+from itertools import repeat
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from importer.parsers.console.knowledge.prefixes import without_prefix
 from importer.parsers.console.scanning import stamps
 from importer.parsers.console.scanning.values import batches
 from importer.parsers.console.scanning.windows import Window
-from importer.parsers.console.tape import POSITION, SECONDS, STEP, TIME, TOTAL, WRITER, Shape
+from importer.parsers.console.tape import BATCHES, POSITION, SECONDS, STEP, TIME, TOTAL, WRITER, Shape
 from importer.parsers.rows import number
 
 Columns = dict[str, Floats]
 
-_COUNTERS = {"step": STEP, "total": TOTAL, "seconds": SECONDS}
+_COUNTERS = {"step": STEP, "total": TOTAL, "seconds": SECONDS, "batches": BATCHES}
 _WRITER = re.compile(rb"\[(?:rank|default)(\d+)\]|^ *(\d+): ", re.MULTILINE)
 _SHORTEST_PREFIX = 3
 
@@ -31,8 +31,10 @@ def read_lines(
 ) -> tuple[Integers, list[tuple[Shape, Columns]]]:
     """Of the lines given, the ends of those that are such a line, and their rows."""
     searched = list(map(_compiled(line.pattern).search, repeat(window.data), starts.tolist(), ends.tolist()))
+    if line.not_after:
+        searched = [each if each and not _is_after(line.not_after, each) else None for each in searched]
     matched = np.fromiter(map(bool, searched), np.bool_, len(searched))
-    found: list[re.Match[bytes]] = list(compress(searched, searched))  # type: ignore[arg-type]
+    found = list(filter(None, searched))
     if not found:
         return ends[:0], []
     begins = np.fromiter(map(re.Match.start, found), np.int64, len(found))
@@ -43,12 +45,13 @@ def read_lines(
     index = dialect.lines.index(line)
     if not line.pairs:
         return ends[matched], [(Shape(dialect.name, index, tuple(sorted(about))), about)]
-    bodies = [each["body"] for each in found]
     rows = []
-    for batch in batches(bodies, line.pairs):
-        columns = {name: column[batch.which] for name, column in sorted(about.items())}
-        columns |= zip((_spelled(key, line) for key in batch.keys), batch.values.T, strict=True)
-        rows.append((Shape(dialect.name, index, tuple(columns), bodies[batch.which[0]].endswith(b"'")), columns))
+    for label, which in _by_label(found).items():
+        bodies = [found[each]["body"] for each in which]
+        for batch in batches(bodies, line.pairs):
+            columns = {name: column[which][batch.which] for name, column in sorted(about.items())}
+            columns |= zip((_spelled(key, line, label) for key in batch.keys), batch.values.T, strict=True)
+            rows.append((Shape(dialect.name, index, tuple(columns), bodies[batch.which[0]].endswith(b"'")), columns))
     return ends[matched], rows
 
 
@@ -96,11 +99,22 @@ def _prefixes(window: Window, starts: Integers, begins: Integers, zone: tzinfo |
     return columns
 
 
-def _spelled(key: str, line: Line) -> str:
+def _is_after(pattern: str, found: re.Match[bytes]) -> bool:
+    return found.start() > found.pos and bool(_compiled(pattern).search(found.string, found.pos, found.start()))
+
+
+def _by_label(found: list[re.Match[bytes]]) -> dict[str, Integers]:
+    if "label" not in found[0].re.groupindex:
+        return {"": np.arange(len(found))}
+    labels = np.array([each["label"].decode(errors="replace") for each in found])
+    return {label: np.flatnonzero(labels == label) for label in dict.fromkeys(labels.tolist())}
+
+
+def _spelled(key: str, line: Line, label: str) -> str:
     if line.step_key and re.fullmatch(line.step_key, key):
         return STEP
     for pattern, replacement in line.rename:
-        key = re.sub(pattern, replacement, key)
+        key = re.sub(pattern, replacement.format(label=label.replace("\\", "/")), key)
     return key
 
 

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 import hyperscan
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from importer.model import Integers
 from importer.parsers.base import ParseOptions
 from importer.parsers.console.knowledge.dialects import DIALECTS
-from importer.parsers.console.knowledge.signatures import SIGNATURES
+from importer.parsers.console.knowledge.errors import SIGNATURES
 from importer.parsers.console.knowledge.signs import RULES, Rule
 from importer.parsers.console.scanning import bars, stamps
 from importer.parsers.console.scanning.error_lines import error_in
@@ -24,8 +25,12 @@ from importer.redaction import redact, redact_params
 _LINES = [(dialect, line) for dialect in DIALECTS for line in dialect.lines]
 _CUES = list(
     dict.fromkeys(
-        [bars.WIPE_CUE, *bars.BAR_CUES]
-        + [cue for entry in (*(line for _, line in _LINES), *RULES, *SIGNATURES) for cue in entry.cues]
+        chain(
+            [bars.WIPE_CUE, *bars.BAR_CUES],
+            *(line.cues for _, line in _LINES),
+            *(rule.cues for rule in RULES),
+            *(signature.cues for signature in SIGNATURES),
+        )
     )
 )
 _MOODS = (Sign.FRAMEWORK, Sign.TRAINING, Sign.INFERENCE)  # A warning may repeat at every step. Few of them will do.

@@ -67,7 +67,9 @@ def _pair_by_pair(bodies: Sequence[bytes], which: list[int], pattern: re.Pattern
 
 
 def _template(body: bytes, pattern: re.Pattern[bytes], number: str) -> tuple[tuple[str, ...], str]:
-    keys, pieces, done = [], [], 0
+    keys: list[str] = []
+    pieces: list[str] = []
+    done = 0
     for pair in pattern.finditer(body):
         if pair["number"]:
             keys.append(_key(pair))

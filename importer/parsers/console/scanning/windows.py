@@ -10,16 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from importer.model import Integers
+from importer.parsers.console.scanning.cleaning import cleaned
 from importer.parsers.text import Block
 from importer.redaction import redact
 
 BEHIND_BYTES = 32 * 1024  # Holds a traceback.
 AHEAD_BYTES = 128 * 1024  # Holds a dump of arguments.
 LINE_BYTES = 64 * 1024  # Of one line, around the words that drew attention to it.
-
-_COLOURS = re.compile(rb"\x1b\[[0-9;?]*[mKJGhl]")
-_NULS = re.compile(rb"\x00+")
-_VALUE_BYTES = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,+-_/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,26 +93,11 @@ def windows(blocks: Iterable[Block], place: Place) -> Iterator[Window]:
         place = window.next_place(block.end)
         return window
 
+    text = place.behind
     for block in blocks:
-        waiting.append((block, _clean(block)))
+        text = cleaned(block, text)
+        waiting.append((block, text))
         while sum(len(data) for _, data in waiting[1:]) >= AHEAD_BYTES:
             yield take()
     while waiting:
         yield take()
-
-
-def _clean(block: Block) -> bytes:
-    """Without colours, and without a value that a crash or a copy may have cut short."""
-    data = block.utf8
-    if b"\x1b" in data:
-        data = _COLOURS.sub(b"", data)
-    if b"\x00" in data:
-        *torn, rest = _NULS.split(data)
-        data = b"\r".join([*map(_without_last_value, torn), rest])
-    return data if block.closed else _without_last_value(data)
-
-
-def _without_last_value(data: bytes) -> bytes:
-    """A last word goes if it has a digit, as a number or a numbered path does."""
-    kept = data.rstrip(_VALUE_BYTES)
-    return kept if re.search(rb"\d", data[len(kept) :]) else data

@@ -8,9 +8,9 @@ import numpy as np
 from importer.model import Integers, Series, Setup, Trace
 from importer.model.unplaced import Role, Unplaced
 from importer.parsers.console.rows import series_at
-from importer.parsers.console.stepping.resumes import resume
-from importer.parsers.console.stepping.side_steps import all_steps
-from importer.parsers.console.stepping.steps import Evidence, Plan
+from importer.parsers.console.steps.evaluations import all_steps
+from importer.parsers.console.steps.evidence import Evidence, Plan
+from importer.parsers.console.steps.resumes import resume
 from importer.parsers.rows import number, whole_number
 
 _COUNTERS = ("step", "global_step")

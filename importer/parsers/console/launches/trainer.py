@@ -8,12 +8,12 @@ import numpy as np
 from importer.model import Floats, Integers, Series, Trace
 from importer.model.unplaced import UNKNOWN, Bar, Role, Unplaced
 from importer.parsers.console.knowledge.dialects import TRAINER_QUOTED
+from importer.parsers.console.launches import clocks
+from importer.parsers.console.launches.record import Record
+from importer.parsers.console.launches.tracks import redraws_around
 from importer.parsers.console.rows import filled_times
-from importer.parsers.console.stepping.placing import placed, plan_of
+from importer.parsers.console.steps.placing import placed, plan_of
 from importer.parsers.console.tape import ELAPSED, MAX_STEP, STEP, WIPED, Sign
-from importer.parsers.console.telling import clocks
-from importer.parsers.console.telling.record import Record
-from importer.parsers.console.telling.tracks import redraws_around
 
 _FIRST_DRAWS = 3
 

@@ -6,17 +6,19 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from importer.model import Floats, Integers
+from importer.parsers.console.launches.counting import Counted
 from importer.parsers.console.rows import Span, indices
 from importer.parsers.console.scanning.bars import Kind
 from importer.parsers.console.tape import ELAPSED, KIND, POSITION, STARTS, STEP, TOTAL, WIPED, Mark, Sign, Table, Tape
-from importer.parsers.console.telling.counting import Counted
 
 _RIVALS = 4  # Earlier bars of the same length that may still be running.
 _LONG_SECONDS = 300
+_PACE_ROUNDING = 0.0005  # Of the steps per second in a summary.
 
 
 @dataclass(slots=True, eq=False)
@@ -49,6 +51,7 @@ def training_tracks(tape: Tape, counted: Counted) -> list[Track]:
     outer = _outermost(tracks)
     _prove_by_redraws(tracks, tape.bars, counted)
     _prove_by_rows(outer, counted, starts)
+    _prove_by_summaries(outer, counted)
     _prove_by_marks(outer, tape.marks, starts)
     totals = {track.total for track in tracks if track.proven}
     silent = not counted.kept.any()
@@ -84,7 +87,7 @@ def _follow(bars: Table, errors: Sequence[float], starts: Sequence[float]) -> li
 
     tracks: list[Track] = []
     by_total: dict[float, list[Track]] = defaultdict(list)
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         position, step, elapsed, opens = positions[low], steps[low], seconds[low], bool(kinds[low] & Kind.OPENS)
         rivals = by_total[totals[low]][-_RIVALS:]
         if opens:
@@ -142,6 +145,20 @@ def _prove_by_rows(outer: list[Track], counted: Counted, starts: Sequence[float]
             track.proven |= bool(following[0] < track.last or late)
 
 
+def _prove_by_summaries(outer: list[Track], counted: Counted) -> None:
+    """A summary's runtime and pace give the planned steps, which are the length of a bar beside it."""
+    firsts = [track.first for track in outer]
+    runtimes, paces = counted.rows.column("train_runtime"), counted.rows.column("train_steps_per_second")
+    for row in np.flatnonzero((paces > 0) & (runtimes > 0)).tolist():
+        runtime, pace = float(runtimes[row]), float(paces[row])
+        index = bisect_right(firsts, counted.rows.positions[row])
+        beside = outer[max(0, index - _RIVALS) : index + 1]
+        margin = 0.5 + runtime * (_PACE_ROUNDING + pace / 1000)
+        fitting = [track for track in beside if abs(track.total - runtime * pace) <= margin]
+        if fitting and not any(track.proven for track in fitting):
+            min(fitting, key=lambda track: abs(track.elapsed - runtime)).proven = True
+
+
 def _prove_by_marks(outer: list[Track], marks: Sequence[Mark], starts: Sequence[float]) -> None:
     firsts = [track.first for track in outer]
     for mark in marks:
@@ -168,7 +185,7 @@ def _logs_at_intervals(track: Track, bars: Table) -> bool:
         return False
     drawn = indices(track.spans)
     gaps = np.diff(np.unique(bars[STEP][drawn][~np.isnan(bars[WIPED][drawn])]))
-    return len(gaps) >= 2 and np.median(gaps) > 1 and bool(np.mean(gaps == np.median(gaps)) > 0.6)
+    return bool(len(gaps) >= 2 and np.median(gaps) > 1 and np.mean(gaps == np.median(gaps)) > 0.6)
 
 
 def _positions(marks: Sequence[Mark], *signs: Sign) -> list[float]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from importer.model import Integers, Save, Trace
 from importer.parsers.console.knowledge.dialects import TRAINER
+from importer.parsers.console.launches import clocks
+from importer.parsers.console.launches.endings import ended
+from importer.parsers.console.launches.record import Record
+from importer.parsers.console.launches.trainer import with_trainer_rows
 from importer.parsers.console.rows import filled_times, series_at
 from importer.parsers.console.tape import MAX_STEP, Sign
-from importer.parsers.console.telling import clocks
-from importer.parsers.console.telling.endings import ended
-from importer.parsers.console.telling.record import Record
-from importer.parsers.console.telling.trainer import with_trainer_rows
 from importer.parsers.rows import Cells
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from importer.model import Cause, Ending, Failure, Outcome, Trace
+from importer.parsers.console.launches.record import Record
 from importer.parsers.console.tape import Error, Sign, Weight
-from importer.parsers.console.telling.record import Record
 
 _LAST_GASP = 1  # Steps that a launch may still show after its fatal error: a closing bar, a rank that ran ahead.
 _GRACE = 50  # And after a scheduler's notice.

@@ -8,11 +8,11 @@ import numpy as np
 from importer.model import Floats, Integers
 from importer.model.unplaced import Role
 from importer.parsers.console.knowledge.dialects import TRAINER
+from importer.parsers.console.launches.counting import Counted
+from importer.parsers.console.launches.cutting import Launch
+from importer.parsers.console.launches.facts import Facts
 from importer.parsers.console.rows import indices
 from importer.parsers.console.tape import MAX_STEP, POSITION, STEP, Mark, Sign, Table
-from importer.parsers.console.telling.counting import Counted
-from importer.parsers.console.telling.facts import Facts
-from importer.parsers.console.telling.launches import Launch
 
 
 @dataclass(eq=False)
@@ -53,7 +53,18 @@ class Record:
         places = [float(mark.position) for mark in self.marks(Sign.FINISH)]
         if self.counted.dialect is TRAINER:
             places += self.counted.rows.positions[self.rows[self.counted.roles[self.rows] == Role.SUMMARY]].tolist()
+        elif self._evaluated_afterwards:
+            places.append(float(self.counted.rows.positions[self.launch.rows[-1][1] - 1]))
         return min(places, default=None)
+
+    @property
+    def _evaluated_afterwards(self) -> bool:
+        """Keras stops early without a word. But a result that belongs to no epoch shows that `fit` has returned."""
+        rows = indices(self.launch.rows)
+        spare = rows[~self.counted.kept[rows] & (self.counted.seconds[rows] >= 0)]
+        # One that follows an earlier epoch too is a callback's.
+        following = spare[self.counted.kept[spare - 1]]
+        return bool(len(following) and len(self.rows) and following[0] > self.rows[-1] and spare[-1] == rows[-1])
 
     @cached_property
     def facts(self) -> Facts:

@@ -4,7 +4,8 @@ import numpy as np
 
 from importer.model import Integers
 from importer.model.unplaced import UNKNOWN, Role
-from importer.parsers.console.stepping.steps import Evidence, roundest, training_steps
+from importer.parsers.console.steps.evidence import Evidence
+from importer.parsers.console.steps.fit import roundest, training_steps
 from importer.parsers.console.tape import MAX_STEP
 
 

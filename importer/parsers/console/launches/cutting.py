@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from importer.model import Cause
+from importer.parsers.console.launches.counting import Counted
+from importer.parsers.console.launches.tracks import Track, redraws_around
 from importer.parsers.console.rows import Span
 from importer.parsers.console.tape import POSITION, STARTS, STEP, Mark, Sign, Table, Tape, Weight
-from importer.parsers.console.telling.counting import Counted
-from importer.parsers.console.telling.tracks import Track, redraws_around
 
 _OF_THE_RUNNING = (Sign.SAVE, Sign.FINISH, Sign.MEMORY, Sign.TRAINING, Sign.INFERENCE, Sign.FRAMEWORK)
 _LATE_FACTS = {"folder", "job_id"}
@@ -88,7 +88,7 @@ def _prints(bars: Table, counted: Counted, others: list[float]) -> Iterator[tupl
     cuts = np.union1d(positions.searchsorted(others, "right"), np.flatnonzero(counted.earlier >= 0))
     for low, high in pairwise(np.union1d(cuts, [0, len(positions)]).astype(np.int64).tolist()):
         if counted.kept[low:high].any() or counted.earlier[low] >= 0 or counted.dialect.counts_epochs:
-            yield positions[low], _Printed((low, high), counted.earlier[low], counted.training[low:high].any())
+            yield positions[low], _Printed((low, high), counted.earlier[low], bool(counted.training[low:high].any()))
 
 
 class _Cutter:
@@ -108,7 +108,7 @@ class _Cutter:
 
     def drawn(self, position: float, event: _Drawn) -> None:
         if event.track not in self._by_track:
-            self._by_track[event.track] = self._claim(position)
+            self._by_track[event.track] = self._drawer(event.track, position)
             self._by_track[event.track].track = event.track
         self._advance(self._by_track[event.track], position, event.moved)
 
@@ -133,6 +133,13 @@ class _Cutter:
             self._held.append(mark)
         else:
             newest.marks.append(mark)
+
+    def _drawer(self, track: Track, position: float) -> Launch:
+        """Where the log has lost a bar's opening, the rows before its first draw are of the same launch."""
+        launch = self._running
+        if track.start is None and launch and launch is self._launches[-1] and not (launch.track or launch.failed):
+            return launch
+        return self._claim(position)
 
     def _goes_on(self, launch: Launch, position: float, event: _Printed) -> bool:
         falls = bool(launch.rows) and event.falls_from >= launch.rows[0][0]

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from importer.model import Integers, Series
+from importer.parsers.console.launches.record import Record
 from importer.parsers.console.tape import ELAPSED, STEP
-from importer.parsers.console.telling.record import Record
 from importer.parsers.rows import Cells
 
 _POINTS = 4096  # Of a clock that is read between its points anyway.

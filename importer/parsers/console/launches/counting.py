@@ -9,7 +9,7 @@ from importer.model.unplaced import Role
 from importer.parsers.base import ParseOptions
 from importer.parsers.console.knowledge.dialects import DIALECTS, NANOGPT, TRAINER, Dialect
 from importer.parsers.console.rows import Rows
-from importer.parsers.console.tape import MAX_STEP, SECONDS, STEP, TIME, TOTAL, WRITER, Shape, Tape
+from importer.parsers.console.tape import BATCHES, MAX_STEP, SECONDS, STEP, TIME, TOTAL, WRITER, Shape, Tape
 
 _EPOCH_NOISE = 0.011
 
@@ -47,14 +47,33 @@ def _with_steps(dialect: Dialect, rows: Rows) -> Counted:
     headings = rows.of_shapes([shape for shape, line in lines.items() if not line.pairs])
     validation = rows.of_shapes([shape for shape, line in lines.items() if line.validation])
     written = rows.column(STEP)
+    following = np.append(written[1:], np.nan)
+    for shape, line in lines.items():
+        if line.ahead is not None:
+            written = np.where(rows.of_shapes([shape]), following - line.ahead, written)
     counted = (np.abs(written) < MAX_STEP) & (written == np.floor(written))
     latest = np.maximum.accumulate(np.where(counted, np.arange(len(rows)), -1))
     steps = np.where((latest >= 0) & (counted | np.isnan(written)), written[latest], np.nan)
     kept = ~headings & ~np.isnan(steps)
-    if headings.any():  # What follows an epoch's one result is the result of an evaluation.
-        kept &= np.arange(len(rows)) == latest + 1
+    if headings.any():
+        kept = _results(rows, kept, latest)
     earlier = _falls(np.where(counted, written, np.nan), rows.column(WRITER), 0.5 if headings.any() else -0.5)
     return Counted(dialect, rows, kept, kept & ~validation, steps, earlier)
+
+
+def _results(rows: Rows, candidates: Mask, headings: Integers) -> Mask:
+    """Of the rows under one heading, the first with the most keys. The others are of evaluations, or are redraws."""
+    widths = np.zeros(len(rows), np.int64)
+    for shape in rows.tables:
+        widths[rows.of_shapes([shape])] = len(shape.keys)
+    seconds, batches = rows.column(SECONDS), rows.column(BATCHES)
+    # Keras 3 draws a full bar with no time left, and then the same bar with the time that it took.
+    redrawn = np.append((seconds[:-1] == 0) & (seconds[1:] > 0) & (batches[:-1] == batches[1:]), False)
+    order = np.flatnonzero(candidates & ~redrawn)
+    order = order[np.argsort(-widths[order], kind="stable")]
+    results = np.zeros(len(rows), np.bool_)
+    results[order[np.unique(headings[order], return_index=True)[1]]] = True
+    return results
 
 
 def _of_trainer(rows: Rows) -> Counted:

@@ -8,87 +8,15 @@ all the evidence wins.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from importer.model import Floats, Integers
-from importer.model.unplaced import UNKNOWN, Role, Unplaced
+from importer.model import Integers
+from importer.model.unplaced import UNKNOWN, Role
+from importer.parsers.console.steps.evidence import Evidence
 from importer.parsers.console.tape import MAX_STEP
 
 _LIKELY_EPOCHS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 40, 50, 100)
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """What the arguments, the banner or a state say about the counting."""
-
-    total: int | None = None
-    epochs: float | None = None
-    interval: int | None = None
-    eval_interval: int | None = None
-    per_epoch: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    unplaced: Unplaced
-    plan: Plan
-    known: Integers
-
-    @cached_property
-    def epochs(self) -> Floats:
-        epochs = np.full(len(self.known), np.nan)
-        if points := self.unplaced.rows.get("epoch"):
-            epochs[points.steps] = np.where(np.abs(points.values) < MAX_STEP, points.values, np.nan)
-        return epochs
-
-    @cached_property
-    def blur(self) -> Floats:
-        """How far the true epoch may lie from each printed one: two decimals, or four digits."""
-        epochs = np.nan_to_num(self.epochs)
-        coarse = np.allclose(epochs, epochs.round(2), rtol=0, atol=1e-9)
-        return np.maximum(epochs * 5e-4, 1e-9) if not coarse else np.maximum(0.005, (epochs >= 100) * epochs * 5e-4)
-
-    @cached_property
-    def redraws(self) -> Integers:
-        return self.unplaced.bar.redraws if self.unplaced.bar else np.empty(0, np.int64)
-
-    @property
-    def reached(self) -> int | None:
-        return self.unplaced.bar.reached if self.unplaced.bar else None
-
-    @property
-    def total(self) -> int | None:
-        return self.unplaced.bar.total if self.unplaced.bar else self.plan.total
-
-    @cached_property
-    def summary(self) -> int | None:
-        rows = np.flatnonzero(self.unplaced.roles == Role.SUMMARY)
-        return int(rows[0]) if len(rows) else None
-
-    @cached_property
-    def scales(self) -> list[float]:
-        """Steps per epoch, by each witness that gives a figure, the most trusted first."""
-        scales = [self.plan.per_epoch]
-        end = np.nan if self.summary is None else self.epochs[self.summary]
-        if self.total and self.plan.epochs:
-            scales.append(self.total / self.plan.epochs)
-        if end > 0 and (last := self.reached or self.total or self._timed_steps):
-            scales.append(last / end)
-            begin = np.nanmin(self.epochs)
-            if not self.reached and not self.total and end / 4 < begin < end:  # It may have timed only this launch.
-                scales.append(last / (end - begin))
-        pinned = np.flatnonzero((self.known > 0) & (self.epochs > 0))
-        scales += [self.known[row] / self.epochs[row] for row in pinned[-1:]]
-        return [float(scale) for scale in scales if scale and 0 < scale < MAX_STEP]
-
-    @property
-    def _timed_steps(self) -> int | None:
-        runtime, rate = (self.unplaced.rows.get(key) for key in ("train_runtime", "train_steps_per_second"))
-        steps = float(runtime.values[0]) * float(rate.values[0]) if runtime and rate else 0
-        return round(steps) if 0 < steps < MAX_STEP else None
 
 
 def training_steps(evidence: Evidence) -> tuple[Integers, bool]:
@@ -167,8 +95,8 @@ class _Fit:
         if len(redraws):
             passed = np.setdiff1d(redraws[redraws <= steps[-1]], steps, assume_unique=True)
             others = np.count_nonzero(self.evidence.unplaced.roles == Role.OTHER)
-            return bool(np.isin(steps, redraws).all()) and len(passed) <= others
-        return bool(interval) and bool((np.diff(steps[steps > 1]) == interval).all())
+            return bool(np.isin(steps, redraws).all() and len(passed) <= others)
+        return bool(interval and (np.diff(steps[steps > 1]) == interval).all())
 
     def lateness(self, steps: Integers) -> float:
         """Among equals, the rows are best placed close to the bars beside them."""
@@ -195,9 +123,9 @@ class _Fit:
 
     def _smallest_interval(self) -> int:
         """With nothing to go by, rows count from 1, in steps fine enough to keep evaluations apart."""
-        others = np.diff(np.unique(self.evidence.epochs[self.evidence.unplaced.roles == Role.OTHER]))
-        finest = float(np.median(others[others > 0])) if (others > 0).any() else np.inf
-        return int(min(max(1, np.ceil(self.stride / finest - 0.05)), 10**6))
+        epochs, roles = self.evidence.epochs, self.evidence.unplaced.roles
+        between = np.setdiff1d(epochs[(roles == Role.OTHER) & (epochs > 0) & (epochs < self.epochs[-1])], self.epochs)
+        return 1 + int(np.bincount(np.sort(self.epochs).searchsorted(between)).max(initial=0))
 
     def _guessed_scales(self) -> list[float]:
         total = self.evidence.total

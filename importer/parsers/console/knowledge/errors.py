@@ -205,7 +205,8 @@ SIGNATURES = (
 
 # A traceback quotes source code, and a warning or a retry may quote an error.
 NOT_AN_ERROR = re.compile(
-    r"""^\s*(?:raise |except |if |elif |print\(|#|File "|f?["'])|^\s{4,}\S+\(|Warning: |\bWARNING\b(?!.*death signal)|\[W\d* |Retrying"""
+    r"""^\s*(?:raise |except |if |elif |print\(|#|File "|f?["'])|^\s{4,}\S+\("""
+    r"|Warning: |\bWARNING\b(?!.*death signal)|\[W\d* |Retrying"
 )
 SAVING = re.compile(
     r"in (?:_?save\w*|\w+_save|write_end_of_file)$|while serializing|StreamWriter|unexpected pos", re.MULTILINE
