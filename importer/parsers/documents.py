@@ -8,18 +8,17 @@ import jiter
 
 from importer.errors import NotASourceError, SourceError
 from importer.model import File, Source
-from importer.parsers import baseline, golden_values, trainer_state, vocabulary
+from importer.parsers import baseline, golden_values, repeats, trainer_state, vocabulary
 from importer.parsers.base import MAX_DOCUMENT_BYTES, MAX_NESTING, ParseOptions
 from importer.parsers.companions import settings, wandb_files
 from importer.parsers.tables import json_lines
-from importer.parsers.text import HEAD_BYTES, Text
+from importer.parsers.text import Text
 
 _READERS: tuple[Callable[[File, dict[str, Any]], Source | None], ...] = (
     trainer_state.read,
     golden_values.read,
     wandb_files.read,
     baseline.read,
-    settings.read,
 )
 _OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _KEYS_OF_SOURCES = re.compile(r'"(?:log_history|best_model_checkpoint|step_interval|lm loss|memo info)"\s*:')
@@ -34,20 +33,24 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     if not _OPENING.match(text.head) and not (named_json and looks_like_json):
         return None
     content = text.head
-    if len(text.raw_head) == HEAD_BYTES and _is_json_to_its_end(content):
+    if text.has_more and _is_json_to_its_end(content):
         if not _could_be_a_source(content):
             raise NotASourceError(_UNRELATED)
         content, named_json = text.whole(MAX_DOCUMENT_BYTES), True  # Having been read, it can go to no other parser.
     try:
-        document = jiter.from_json(content.rstrip(_PADDING).encode(), cache_mode="keys")
+        document = repeats.decode(content.rstrip(_PADDING).encode())
     except ValueError as error:
         if named_json or ("trailing characters" not in str(error) and _KEYS_OF_SOURCES.search(content)):
             raise _broken(file, text.head, str(error)) from None
         return None  # A console log may begin with its settings.
     if isinstance(document, list):
         return json_lines.read_list(file, document, options)
-    if isinstance(document, dict) and (source := next(filter(None, (each(file, document) for each in _READERS)), None)):
-        return source
+    if isinstance(document, dict):
+        for read_document in _READERS:
+            if source := read_document(file, document):
+                return source
+        if source := json_lines.read_history(file, document, options) or settings.read(file, document):
+            return source
     raise NotASourceError(_UNRELATED)
 
 
@@ -73,6 +76,7 @@ def _could_be_a_source(head: str) -> bool:
     return (
         _KEYS_OF_SOURCES.search(head) is not None
         or any(key in keys for key in _KEYS_OF_COMPANIONS)
+        or bool(json_lines.history_in(keys))
         or any(vocabulary.is_metric(key) or vocabulary.plain(key) in vocabulary.COUNTERS for key in lists)
     )
 

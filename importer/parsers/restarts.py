@@ -21,8 +21,9 @@ def find(steps: Integers, clock: Floats | None, one_row_per_step: bool) -> list[
     if one_row_per_step and len(starts) == len(back) and 3 * len(repeats) < len(steps):
         starts += repeats.tolist()
     if clock is not None:
-        resets = np.flatnonzero(clock[1:] < _CLOCK_RESET * clock[:-1] - 1) + 1
-        starts = [*(start for start in starts if clock[start] < clock[start - 1]), *resets.tolist()]
+        if not one_row_per_step:  # Then a step may go back because of a second writer, whose clock runs on.
+            starts = [start for start in starts if clock[start] < clock[start - 1]]
+        starts += (np.flatnonzero(clock[1:] < _CLOCK_RESET * clock[:-1] - 1) + 1).tolist()
     return sorted(set(starts))
 
 

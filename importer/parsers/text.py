@@ -1,8 +1,9 @@
 """The one place where bytes become text: UTF-8 unless a BOM says otherwise, with invalid bytes replaced."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import BinaryIO
 
 import webencodings
@@ -19,7 +20,7 @@ class Block:
     """Whole lines, with their line ends as written."""
 
     utf8: bytes  # Without a BOM, and perhaps with invalid bytes. Scanning these saves decoding a second a gigabyte.
-    end: int  # The offset in bytes at which the next block starts.
+    end: int  # Where the next block starts, for `Text.blocks`.
     closed: bool = True  # False for a last line that has no line end, and may be half-written.
 
     @property
@@ -35,18 +36,18 @@ class Text:
         self.raw_head = stream.read(HEAD_BYTES)
         self.head, self._encoding = webencodings.decode(self.raw_head, "utf-8")
 
+    @property
+    def has_more(self) -> bool:
+        """Whether the file may go on past its head."""
+        return len(self.raw_head) == HEAD_BYTES
+
     def raw_chunks(self, start: int = 0) -> Iterator[bytes]:
         """The undecoded bytes from an offset."""
-        if start <= len(self.raw_head):
-            yield self.raw_head[start:]
-        elif self._stream.seekable():
+        rest = iter(lambda: self._stream.read(BLOCK_BYTES), b"")
+        if start > len(self.raw_head) and self._stream.seekable():
             self._stream.seek(start)
-        else:
-            ahead = start - len(self.raw_head)
-            while ahead and (passed := self._stream.read(min(ahead, BLOCK_BYTES))):
-                ahead -= len(passed)
-        while chunk := self._stream.read(BLOCK_BYTES):
-            yield chunk
+            return rest
+        return _after(start, chain([self.raw_head], rest))
 
     def raw(self, limit: int) -> bytes:
         chunks, size = [], 0
@@ -58,34 +59,29 @@ class Text:
         return b"".join(chunks)
 
     def whole(self, limit: int) -> str:
-        return self._decode(self.raw(limit))
+        return webencodings.decode(self.raw(limit), "utf-8")[0]
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
         """The text from the end of an earlier block, cut after `\\n` or `\\r`. A line past the limit is cut too."""
         pending = b""
-        for chunk in self.raw_chunks(start):
+        for chunk in self._utf8_chunks(start):
             pending += chunk
-            cut = self._after_last_line(pending) or (MAX_LINE_BYTES if len(pending) > MAX_LINE_BYTES else 0)
-            if cut:
+            line_end = pending.rfind(b"\n") + 1 or pending.rfind(b"\r") + 1  # In this order, to keep `\r\n` whole.
+            if cut := line_end or (MAX_LINE_BYTES if len(pending) > MAX_LINE_BYTES else 0):
                 start += cut
-                yield Block(self._as_utf8(pending[:cut]), start)
+                yield Block(pending[:cut].removeprefix(BOM_UTF8), start)
                 pending = pending[cut:]
         if pending:
-            yield Block(self._as_utf8(pending), start + len(pending), closed=False)
+            yield Block(pending.removeprefix(BOM_UTF8), start + len(pending), closed=False)
 
-    def _decode(self, data: bytes) -> str:
-        text: str = webencodings.decode(data, self._encoding)[0]
-        return text
+    def _utf8_chunks(self, start: int) -> Iterator[bytes]:
+        if self._encoding.name == "utf-8":
+            return self.raw_chunks(start)
+        return _after(start, map(str.encode, webencodings.iter_decode(self.raw_chunks(), "utf-8")[0]))
 
-    def _as_utf8(self, data: bytes) -> bytes:
-        return data.removeprefix(BOM_UTF8) if self._encoding.name == "utf-8" else self._decode(data).encode()
 
-    def _after_last_line(self, data: bytes) -> int:
-        for line_end in "\n\r":  # In this order, so that no cut falls inside a `\r\n`.
-            mark = webencodings.encode(line_end, self._encoding)
-            found = data.rfind(mark)
-            while found > 0 and found % len(mark):  # The halves of two UTF-16 characters.
-                found = data.rfind(mark, 0, found + 1)
-            if found >= 0:
-                return found + len(mark)
-        return 0
+def _after(start: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        if start < len(chunk):
+            yield chunk[start:]
+        start = max(start - len(chunk), 0)

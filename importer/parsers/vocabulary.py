@@ -11,10 +11,10 @@ def _names(words: str) -> tuple[str, ...]:
 # All in `plain` spelling. Where a table has several counters, the first of these that moves is its step.
 STEPS = _names("""
     globalstepmaxsteps globalstep trainglobalstep trainerglobalstep currentsteps numupdates globaliter globaliteration
-    step trainstep trainingstep optimizerstep iteration iter iternum itr trainingiteration update
+    step stepnum trainstep trainingstep optimizerstep iteration iter iternum itr trainingiteration update
     timetotaltimesteps totaltimesteps timesteps timestep steps iterations iters updates batch batchidx
 """)
-EPOCHS = _names("epoch trainepoch currentepoch epochs episode round")
+EPOCHS = _names("epoch trainepoch currentepoch epochnum epochno epochidx epochs episode round")
 COUNTERS = frozenset(STEPS + EPOCHS)
 TIMES = _names("timestamp walltime datetime createdat date time")
 PHASES = _names("mode split phase stage subset set")

@@ -13,7 +13,7 @@ from importer.parsers.base import ParseOptions
 from importer.parsers.console import parse_console
 from importer.parsers.text import Text
 
-_FIRST_RECORD = re.compile(r'\s*(?:\[\s*\{\s*"(?:stream_name|data|time)"|\{\s*"log")\s*:')
+_FIRST_RECORD = re.compile(r'\s*(?:[\[,]\s*)?\{\s*"(?:stream_name|data|time|log)"\s*:')
 _STREAM = re.compile(r'"stream(?:_name)?"\s*:\s*"std(?:out|err)"')
 _PRINTED = re.compile(r'"(?:data|log)"\s*:\s*("(?:[^"\\\n]++|\\.)*+")')
 

@@ -55,6 +55,8 @@ def _writer(folder: str, cells: dict[str, Cells], events: Events) -> tuple[Frame
     if name in _KERAS_PREFIXES and any(key.startswith("epoch_") for key in cells):
         keras = Framework(lambda key: re.sub("^epoch_", _KERAS_PREFIXES[name], key), counts_epochs=True)
         return keras, parent
+    if grouped := _grouped_scalar(folder, cells, events):
+        return grouped
     framework = spelling.framework_of(cells)
     if "per_device_train" in events.texts.get("args", ""):  # Arguments come first, so a young file is told right too.
         framework = spelling.TRAINER
@@ -66,6 +68,17 @@ def _writer(folder: str, cells: dict[str, Cells], events: Events) -> tuple[Frame
         in_runs = [dirname(each) for each in (parent, folder) if basename(each) == "runs"]
         return framework, in_runs[0] if in_runs else folder
     return framework, dirname(folder) if name == "vis_data" else folder
+
+
+def _grouped_scalar(folder: str, cells: dict[str, Cells], events: Events) -> tuple[Framework, str] | None:
+    """`add_scalars("loss", {"val": 1})` writes the tag `loss` to a folder `loss_val`, or in tensorboardX `loss/val`."""
+    # It reads the clock before it opens that file, which tells it from a run whose folder has such a name.
+    if len(cells) != 1 or events.opened is None or events.seconds[0] >= events.opened:
+        return None
+    (tag,) = cells
+    names = "|".join(map(re.escape, (tag.replace("/", "_") + "_", tag + "/")))
+    found = re.fullmatch(f"(.*)/(?:{names})(.+)", folder)
+    return (Framework(lambda key: f"{key}/{found[2]}"), found[1]) if found else None
 
 
 def _holds_only_results(file: File, framework: Framework, cells: dict[str, Cells], events: Events) -> bool:
@@ -100,7 +113,8 @@ def _describe(traces: tuple[Trace, ...], framework: Framework, events: Events, s
         if framework is spelling.TRAINER:
             trace.ending = Ending.FINISHED if "train_runtime" in trace.series else Ending.OPEN
     first = traces[0]
-    first.started = min(filter(None, (events.opened, first.started)), default=None)
+    if events.opened is not None:
+        first.started = min(filter(None, (round(1000 * events.opened), first.started)), default=None)
     traces[-1].saves = tuple(events.saves)
     if events.purged_from is not None:
         first.resumed, first.resumed_from = True, events.purged_from - 1

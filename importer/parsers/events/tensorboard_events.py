@@ -51,7 +51,7 @@ class Events:
     texts: dict[str, str] = field(default_factory=dict)
     hparams: dict[str, object] = field(default_factory=dict)
     saves: list[Save] = field(default_factory=list)
-    opened: int | None = None
+    opened: float | None = None  # In seconds too.
     purged_from: int | None = None  # The writer's own word that it resumed, and replaces the steps from this one on.
     plugins: dict[bytes, bytes] = field(default_factory=dict)  # Only a tag's first value names its plugin.
 
@@ -91,12 +91,13 @@ def decode(records: Iterable[bytes], losses: Losses) -> Events:
 
 
 def _note_session(events: Events, event: Any) -> None:
-    time = round(1000 * event.wall_time) if 0 < event.wall_time < _LAST_SECOND else None
-    events.opened = events.opened or time
+    seconds = event.wall_time if 0 < event.wall_time < _LAST_SECOND else None
+    events.opened = events.opened or seconds
     session = event.session_log
     if session.status == _SESSION_START and event.step > 1 and not events.tags:
         events.purged_from = event.step
     elif session.status == _SESSION_CHECKPOINT:
+        time = None if seconds is None else round(1000 * seconds)
         events.saves.append(Save(event.step, schema.text(session.checkpoint_path) or None, time))
 
 

@@ -9,6 +9,7 @@ from importer.errors import SourceError
 _LINES_JUDGED = 2000
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 _SPACES = re.compile(r"(?<=\d)[ '\u2019](?=\d{3})")
+_WRAPPED = re.compile(r"(?:[\w.]{1,30}\(|\[){1,3}([^,()\[\]]+)\]?(?:, ?\w+=[^,]+)*[\])]")  # `tensor(0.5)`, `[0.5]`
 _BOOLEANS = {"true": 1, "false": 0}
 
 
@@ -21,9 +22,8 @@ class Marks:
         """A cell that pandas left as text, as a number if it is one."""
         if not isinstance(cell, str):
             return cell
-        digits = _SPACES.sub("", unicodedata.normalize("NFKC", cell).strip().removesuffix("%").strip()).replace(
-            "\u2212", "-"
-        )
+        digits = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip().removesuffix("%").strip()
+        digits = wrapped[1] if (wrapped := _WRAPPED.fullmatch(digits)) else _SPACES.sub("", digits)
         if re.match(_GROUPED % re.escape(self.thousands) + r"(?!\d)", digits):
             digits = digits.replace(self.thousands, "")
         for convert in (int, float):

@@ -1,9 +1,7 @@
 """CSV, with commas, semicolons or tabs, as programs write it and as spreadsheets save it."""
 
-import csv
 import io
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,96 +9,71 @@ import numpy as np
 
 from importer.errors import NotASourceError, SourceError
 from importer.model import File, Source
-from importer.parsers import launches, rows, vocabulary
+from importer.parsers import launches, rows
 from importer.parsers.base import MAX_DOCUMENT_BYTES, ParseOptions
 from importer.parsers.rows import Cells
-from importer.parsers.tables import decimals, reading
+from importer.parsers.tables import decimals, headers, reading
+from importer.parsers.tables.headers import Header
 from importer.parsers.tables.table import Table, is_kept_as_written
 from importer.parsers.text import Text
 
-_SEPARATORS = ",;\t|"
 _EMPTY = ["", "NA", "N/A", "n/a", "None", "null", "-"]
-_TITLE_LINES = 30
 _LINES_JUDGED = 20
-_UNENDED = "its last cell may be half-written, and was left out; end the file with a line break if it is whole"
-
-
-@dataclass(frozen=True, slots=True)
-class _Header:
-    line: int
-    separator: str
-    names: list[str]
-    counter: str
+_UNENDED = "the end of its last line may be half-written, and was left out; add a line break if it is whole"
 
 
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
-    header = _find_header(_lines(text.head))
-    if header is None:
-        if file.path.lower().endswith((".csv", ".tsv")):  # Else a log quoted in a data set would become a run.
-            raise NotASourceError("is a table without a step or epoch column, or without rows")
-        return None
-    reading.check_columns(header.names)
-    lines = _lines(text.whole(MAX_DOCUMENT_BYTES))[header.line :]
-    table = Table()
-    if lines[-1].strip(" \t\x1a" + header.separator) and not _is_whole(lines, header):
-        lines[-1] = lines[-1].rpartition(header.separator)[0]
+    is_named_as_table = file.path.lower().endswith((".csv", ".tsv"))
+    lines = _lines(text.head)
+    if header := headers.find(lines):
+        reading.check_columns(header.names)
+    is_too_wide_to_tell = is_named_as_table and text.has_more and len(lines) <= 2 and headers.candidates(lines)
+    if text.has_more and (header or is_too_wide_to_tell):
+        lines = _lines(text.whole(MAX_DOCUMENT_BYTES))
+        header = headers.find(lines) or header
+    if header:
+        return reading.read(file, "csv", _table(lines[header.line :], header), options)
+    if is_named_as_table:  # Else a log quoted in a data set would become a run.
+        raise NotASourceError("is a table without a step or epoch column, or without rows")
+    return None
+
+
+def _lines(text: str) -> list[str]:
+    return headers.with_epochs(text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").split("\n"))
+
+
+def _table(lines: list[str], header: Header) -> Table:
+    table, separator = Table(), header.separator
+    if (sure := _beyond_doubt(lines, header)) != lines[-1]:
+        lines[-1] = sure
         table.notes.append(_UNENDED)
-    marks = decimals.marks_of(lines, header.separator)
+    marks = decimals.marks_of(lines, separator)
     if 3 * lines.count(lines[0]) > len(lines) > 6:  # Some writers repeat their header before every row.
         lines = [lines[0], *(line for line in lines if line != lines[0])]
-    counter = header.counter.lower()
-    starts = [number for number, line in enumerate(lines) if counter in line.lower() and _is_header(line, header)]
+    starts = [number for number, line in enumerate(lines) if header.recurs_in(line)]
     launches.check_count(len(starts))
     for start, end in pairwise([*starts, len(lines)]):
         if start:
             table.headers[table.length] = {}
-        _add(table, _cells(lines[start], header.separator), lines[start + 1 : end], header.separator, marks)
-    return reading.read(file, "csv", table, options)
+        _add(table, headers.cells(lines[start], separator), lines[start + 1 : end], separator, marks)
+    return table
 
 
-def _lines(text: str) -> list[str]:
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:  # A cell of over 128 KiB.
-        return []
-    return [cell.strip().lstrip("#\ufeff").strip() for cell in cells]
-
-
-def _find_header(lines: list[str]) -> _Header | None:
-    """The first line that names a counter, above lines that mostly have a number there."""
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        for separator in filter(line.__contains__, _SEPARATORS):
-            names = _cells(line, separator)
-            for place, name in enumerate(names):
-                if vocabulary.plain(name) in vocabulary.COUNTERS and _counts(
-                    lines[number + 1 :], separator, place, name
-                ):
-                    return _Header(number, separator, names, name)
-    return None
-
-
-def _counts(lines: list[str], separator: str, place: int, name: str) -> bool:
-    below = [cells for line in lines[: 10 * _LINES_JUDGED] if any(cells := _cells(line, separator))][:_LINES_JUDGED]
-    written = [cells[place] if len(cells) > max(place, 1) else "?" for cells in below]
-    counted = [bool(re.fullmatch(r"[-+]?\d[\d\s.,'/eE+-]*", cell)) for cell in written if cell not in ("", name)]
-    return any(counted) and 2 * sum(counted) >= len(counted)
-
-
-def _is_header(line: str, header: _Header) -> bool:
-    return header.counter.lower() in _cells(line.lower(), header.separator)
-
-
-def _is_whole(lines: list[str], header: _Header) -> bool:
-    """Whether a last line without a line end is beyond doubt: a column of fixed width ends as it always does."""
-    if lines[-1].rstrip(" ").endswith(header.separator) or (lines[-1].endswith('"') and lines[-1].count('"') % 2 == 0):
-        return True
-    shapes = {re.sub(r"\d", "0", line.rpartition(header.separator)[2]) for line in lines[1:][-_LINES_JUDGED:]}
-    is_full = len(_cells(lines[-1], header.separator)) == len(header.names)
-    return is_full and len(lines) > 4 and len(shapes) == 1 and re.search(r"[.,]000", shapes.pop()) is not None
+def _beyond_doubt(lines: list[str], header: Header) -> str:
+    """What can be trusted of the last line, which has no line end."""
+    last, separator = lines[-1], header.separator
+    if not last.strip(" \t\x1a" + separator):
+        return last
+    if len(headers.cells(last, separator)) < len(header.names):
+        return ""
+    before, _, cell = last.rpartition(separator)
+    shapes = {re.sub(r"\d", "0", line.rpartition(separator)[2]) for line in lines[1:][-_LINES_JUDGED:]}
+    has_fixed_width = len(lines) > 4 and len(shapes) == 1 and re.search(r"[.,]000", shapes.pop())
+    if has_fixed_width or (last.endswith('"') and last.count('"') % 2 == 0):
+        return last
+    if is_kept_as_written(header.names[-1]):  # It says where the other cells belong.
+        return ""
+    return before if cell.strip() else last
 
 
 def _add(table: Table, names: list[str], lines: list[str], separator: str, marks: decimals.Marks) -> None:
@@ -146,7 +119,7 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
 
 
 def _fits(line: str, separator: str, width: int) -> bool:
-    return not any(_cells(line, separator)[width:])
+    return not any(headers.cells(line, separator)[width:])
 
 
 def _distinct(names: list[str]) -> dict[int, str]:

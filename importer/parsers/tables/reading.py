@@ -15,10 +15,11 @@ from importer.parsers.rows import NO_STEP, Cells
 from importer.parsers.tables import clocks, counters, keys
 from importer.parsers.tables.counters import Counter
 from importer.parsers.tables.layouts import NAMES_IN_OUTPUT_FOLDERS, Layout, layout_of
-from importer.parsers.tables.table import TOTALS, Table, is_kept_as_written
+from importer.parsers.tables.table import TOTALS, Table
 from importer.parsers.vocabulary import plain
 
 _NO_METRIC = "is a table with a step or epoch column, but no loss or other training metric"
+_LIGHTNING_COUNTERS = frozenset({"epoch", "step"})  # Beside both of these, a metric may have any name.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,6 +37,8 @@ def check_columns(names: Collection[str]) -> None:
         raise NotASourceError("is a table without a step or epoch column")
     if sample := next(filter(vocabulary.names_a_sample, names), None):
         raise NotASourceError(f"is a table of samples, as its column `{sample}` shows")
+    if _LIGHTNING_COUNTERS.issubset(names):
+        return
     if not any(vocabulary.could_be_metric(name) or plain(name) in vocabulary.METRIC_VALUES for name in names):
         raise NotASourceError(_NO_METRIC)
 
@@ -109,9 +112,12 @@ def _check_is_a_training(table: Table, placed: _Placed, counter: Counter) -> Non
 def _has_metrics(table: Table, metrics: Collection[str], counter: Counter) -> bool:
     if any(map(vocabulary.is_metric, metrics)) or list(map(plain, table.names)) == ["walltime", "step", "value"]:
         return True  # The last is a chart downloaded from TensorBoard.
-    has_text = any(name not in metrics and not is_kept_as_written(name) for name in table.names)
+    if table.has_text():
+        return False
+    if _LIGHTNING_COUNTERS.issubset(table.names):
+        return len(metrics) > 1
     is_everyday_counter = plain(counter.name) in ("round", "episode", "batch", "steps")
-    return not has_text and not is_everyday_counter and any(map(vocabulary.could_be_metric, metrics))
+    return not is_everyday_counter and any(map(vocabulary.could_be_metric, metrics))
 
 
 def _runs(table: Table, log: Log) -> list[list[Cut]]:

@@ -58,6 +58,12 @@ class Table:
     def cells(self) -> dict[str, Cells]:
         return rows.in_logged_order({key: rows.joined(parts) for key, parts in self._pieces.items()})
 
+    def has_text(self) -> bool:
+        """Whether some column holds no number, and does not say where its row belongs."""
+        numeric = [key for key, parts in self._pieces.items() if any(len(positions) for positions, _ in parts)]
+        others = self.names.keys() - numeric - {key.partition(".")[0] for key in numeric}  # Nested maps count too.
+        return not all(map(is_kept_as_written, others))
+
     def find(self, plain_names: Iterable[str]) -> list[str]:
         """The columns that have one of some names, in the order of those."""
         return [name for wanted in plain_names for name in self._written if plain(name) == wanted]

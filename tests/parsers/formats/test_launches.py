@@ -53,6 +53,10 @@ def test_a_clock_that_begins_again_is_a_resume_though_no_step_repeats():
     assert (first.elapsed.at(20), second.resumed_from) == (86640, 20)
 
 
+def test_a_return_to_the_first_epoch_is_a_fresh_start_though_that_epoch_took_longer():
+    assert starts("epoch,time,loss,lr/pg0\n1,10,3,1\n2,20,2,1\n1,40,4,1\n2,80,3,1\n") == [FIRST, FRESH]
+
+
 def test_a_resume_past_the_last_logged_step_is_from_one_interval_before_its_first():
     assert starts("step,loss\n1,3\n2,3\nstep,loss\n101,2\n102,2\n") == [FIRST, (True, 100)]
 

@@ -22,6 +22,7 @@ UNRELATED = {
     "blob": (random.Random(0).randbytes(4000), "binary"),
     "program": (b"\x7fELF\x02\x01\x01" + bytes(4000) + b"\x03\x04", "binary"),
     "iris.csv": ("sepal_length,species\n5.1,setosa\n", "without a step"),
+    "models.csv": ("model,loss,val_loss\nsmall,0.5,0.6\nlarge,0.4,0.5\n", "without a step"),
     "issues.csv": (f'title,body\nslow,"see\n{QUOTED_LOG}"\n', "without a step"),
     "payments.csv": ("step,type,amount\n1,CASH,9.5\n2,CASH,3.5\n", "no loss or other training metric"),
     "lexicon.csv": ("step,gloss\n1,4\n2,5\n", "no loss or other training metric"),

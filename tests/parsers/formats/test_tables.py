@@ -26,6 +26,8 @@ CLEAN = {"loss": {1: 1.5, 2: 0.25}, "val_acc": {1: 0.125, 2: 1234.5}}
         ",epoch,loss,val_acc,,\n0,1,1.5,0.125,,\n1,2,0.25,1234.5,,\n",
         "epoch,loss,val_acc\n1,1.5,0.125,\n2,0.25,1234.5,\n",
         "epoch,loss,val_acc\n\uff11,\uff11.5,0.125\n2,0.25,1234.5\n",
+        "epoch,loss,val_acc\n1,\"tensor(1.5, device='cuda:0')\",np.float64(0.125)\n2,tensor([0.25]),[1234.5]\n",
+        "epoch_num,loss,val_acc\n1,1.5,0.125\n2,0.25,1234.5\n",
         "# epoch,loss,val_acc\n1,1.5,0.125\n2,0.25,1234.5\n",
         'epoch,loss,val_acc,note\n1,1.5,0.125,"warm, then\ncold"\n2,0.25,1234.5,ok\nmean,0.875,617.3,\n',
     ],
@@ -84,6 +86,26 @@ def test_a_last_cell_that_may_be_cut_is_left_out_and_reported():
     source = read("step,loss,acc\n1,1.5,0.25\n2,1.25,0.3")
     assert points(source.traces[0]) == {"loss": {1: 1.5, 2: 1.25}, "acc": {1: 0.25}}
     assert "line break" in source.notes[0]
+
+
+@pytest.mark.parametrize("cut", ["0.25,", "0.25,1", "0.25,1,", "0.25,1,1"])
+def test_a_row_that_is_cut_before_its_step_ends_is_left_out_whole(cut):
+    assert points_of("loss,epoch,step\n0.5,0,9\n" + cut) == {"loss": {9: 0.5}, "epoch": {9: 0}}
+
+
+@pytest.mark.parametrize("saved", [",loss,val_loss\n0,2,3\n1,1,4\n", "Title\nloss;val_loss\n2;3\n\n1;4\n"])
+def test_the_rows_of_a_keras_history_are_its_epochs(saved):
+    assert points_of(saved) == {"loss": {0: 2, 1: 1}, "val_loss": {0: 3, 1: 4}}
+
+
+def test_a_metric_beside_an_epoch_and_a_step_may_have_any_name():
+    assert points_of("d_real,epoch,step\n0.5,0,9\n0.25,1,19\n")["d_real"] == {9: 0.5, 19: 0.25}
+
+
+def test_a_header_may_be_longer_than_the_head_of_its_file():
+    names = ",".join(f"grad_norm/layers.{layer}.weight" for layer in range(3000))
+    found = points_of(f"epoch,{names},step\n0,{'0.5,' * 3000}9\n", "metrics.csv")
+    assert (len(found), found["grad_norm/layers.2999.weight"]) == (3001, {9: 0.5})
 
 
 def test_a_last_cell_as_wide_as_all_above_it_needs_no_line_end():

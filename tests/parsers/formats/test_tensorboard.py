@@ -133,3 +133,14 @@ def test_what_cannot_be_trusted_is_left_out_and_reported(data, steps, note):
 def test_a_huge_record_is_passed_over():
     source = read(THREE + tf_record(bytes(MAX_LINE_BYTES + 1)) + events((4, simple("loss", 4))))
     assert (list(points(source.traces[0])["loss"]), source.notes) == ([1, 2, 3, 4], ())
+
+
+@pytest.mark.parametrize("folder", ["ce_loss_val", "ce/loss/val"])
+def test_the_folder_that_add_scalars_makes_for_a_curve_belongs_to_the_run_above_it(folder):
+    source = read(event_file([("ce/loss", 0, 2, START - 0.001), ("ce/loss", 1, 1)]), f"run/{folder}/events")
+    assert (source.folder, points(source.traces[0])) == ("/archive/run", {"ce/loss/val": {0: 2, 1: 1}})
+
+
+def test_a_run_that_is_named_after_its_only_tag_keeps_its_folder():
+    source = read(event_file([("loss", 0, 2), ("loss", 1, 1)]), "loss_v2/events")
+    assert (source.folder, list(source.traces[0].series)) == ("/archive/loss_v2", ["loss"])
