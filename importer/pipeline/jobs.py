@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -50,7 +51,7 @@ class Job:
     def run(self) -> Report:
         """Read every training, and bring its run up to date."""
         listing = refuse_empty(self.survey())
-        with self.destination.open(read_only=self.dry_run) as store:
+        with self.open_store() as store:
             transfer = self.transfer(listing, store)
             with reading.read(listing, self.config, self.progress) as read:
                 runs = [report for _, report, _ in transfer.send(read, read.groups, self.progress)]
@@ -60,6 +61,10 @@ class Job:
         self.progress("Listing", 0, None)
         stores = filter(None, (self.destination.uri, self.destination.backend_store_uri))
         return reading.survey(self.paths, self.config.without_stores(*stores))
+
+    def open_store(self) -> AbstractContextManager[Store]:
+        self.progress("Opening the store", 0, None)
+        return self.destination.open(read_only=self.dry_run)
 
     def transfer(self, listing: Listing, store: Store) -> Transfer:
         policy = Policy(

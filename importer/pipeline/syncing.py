@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from importer.archive import Listing
 from importer.assembly import Group
-from importer.model import Fate, Omission
+from importer.errors import UsageError
+from importer.model import Fate, File, Omission
 from importer.pipeline import memory, reading
 from importer.pipeline.jobs import Job
 from importer.pipeline.lock import Holder, lock
@@ -34,7 +35,7 @@ def _sync(job: Job) -> Report:
     settings = spelling.digest(
         repr((job.reading, job.config.scope, job.stale_after, job.attach_logs, job.destination.routed))
     )
-    with job.destination.open(read_only=job.dry_run) as store:
+    with job.open_store() as store:
         before = Memory.recall(path, settings, store)
         if job.refresh:
             before = Memory(settings, reported=before.reported)
@@ -56,14 +57,12 @@ def _pass(job: Job, listing: Listing, store: Store, before: Memory) -> tuple[Rep
         after.trainings, cached = len(read.groups), len(read.groups) - len(changed)
 
     uploads = list(transfer.uploads.values())
-    waiting |= any([upload.close_orphans() for upload in uploads])  # noqa: C419 - each must run.
+    for upload in uploads:
+        waiting |= upload.close_orphans()
     waiting |= not job.dry_run and any(upload.has_new_twins() for upload in uploads)
     lost = list(_lost_roots(listing, transfer))
-    files = {file.path: file for file in listing.files}
-    by_key = {memory.omission_key(each, files.get(each.path)): each for each in omissions}
-    known = set(before.reported)
-    news = [each for key, each in by_key.items() if key not in known and each.path not in {one.path for one in lost}]
-    after.reported = list(by_key)
+    lost_paths = {each.path for each in lost}
+    news = [each for each in _news(job, listing, omissions, before, after) if each.path not in lost_paths]
     after.experiments = {upload.name: memory.stamp(upload.experiment) for upload in uploads}
     after.listing = "" if waiting or lost else listing.digest
     return replace(job.report(transfer, runs, lost + news), cached=cached), after
@@ -77,9 +76,10 @@ def _set_aside_unchanged(groups: Sequence[Group], transfer: Transfer, before: Me
     changed = []
     for key, alike in by_key.items():
         runs = before.settled.get(key, [])
-        if len(runs) == len(alike) and all(transfer.upload(name).is_settled(run_id) for name, run_id in runs):
+        settled = (transfer.upload(name).is_settled(run_id, was_deleted) for name, run_id, was_deleted in runs)
+        if len(runs) == len(alike) and all(settled):
             after.settled[key] = runs
-            for name, run_id in runs:
+            for name, run_id, _ in runs:
                 transfer.upload(name).keep(run_id)
         else:
             changed += alike
@@ -96,13 +96,33 @@ def _send(
         if verdict.live or verdict.action is Action.FAILED:
             waiting = True
         elif verdict.run_id and not verdict.is_copy:  # A copy takes the run over once the original is gone.
-            after.settled.setdefault(_key(group), []).append((report.experiment, verdict.run_id))
+            is_deleted = verdict.action is Action.SKIPPED
+            after.settled.setdefault(_key(group), []).append((report.experiment, verdict.run_id, is_deleted))
     return runs, waiting
+
+
+def _news(job: Job, listing: Listing, omissions: Sequence[Omission], before: Memory, after: Memory) -> list[Omission]:
+    """The omissions that the user has not been told of. A file that we caught being written is no failure."""
+    files = {file.path: file for file in listing.files}
+    by_key = {memory.omission_key(each, files.get(each.path)): each for each in omissions}
+    after.reported, known = list(by_key), set(before.reported)
+    return [
+        each
+        for key, each in by_key.items()
+        if key not in known and not (each.fate is Fate.FAILED and _has_changed(job, files.get(each.path)))
+    ]
+
+
+def _has_changed(job: Job, file: File | None) -> bool:
+    try:
+        return file is not None and file not in reading.survey([file.path], job.config).files
+    except UsageError:  # It is gone, as when a checkpoint is rotated.
+        return True
 
 
 def _lost_roots(listing: Listing, transfer: Transfer) -> Iterator[Omission]:
     for root in listing.empty_roots:
-        inside = spelling.text(root).rstrip("/") + "/"
+        inside = spelling.place(root).rstrip("/") + "/"
         entries = (entry for upload in transfer.uploads.values() for entry in upload.ledger.trainings.values())
         places = (each.place for entry in entries if not entry.run.deleted for each in entry.fingerprints)
         if any(f"{place}/".startswith(inside) for place in places):

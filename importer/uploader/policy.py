@@ -40,4 +40,4 @@ class Policy:
 
     @cached_property
     def _recorded_roots(self) -> frozenset[str]:
-        return frozenset(spelling.text(root).rstrip("/") for root in self.roots)
+        return frozenset(spelling.place(root).rstrip("/") for root in self.roots)

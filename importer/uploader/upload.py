@@ -7,7 +7,7 @@ from pathlib import Path
 from importer.errors import BackfillError, RunError, UsageError
 from importer.model import Outcome, Training
 from importer.redaction import redact
-from importer.uploader.mapping import tags
+from importer.uploader.mapping import bookkeeping, tags
 from importer.uploader.mapping.mapped_training import MappedTraining
 from importer.uploader.matching.claims import Claims, Round
 from importer.uploader.matching.ledger import Entry, Ledger
@@ -37,12 +37,12 @@ class Upload:
         self._claims = Claims(self.ledger, self._stored, policy)
         self._planner = Planner(self.ledger, self._claims, self._stored, live_runs, policy)
 
-    def is_settled(self, run_id: str) -> bool:
-        """Whether a run needs nothing, given that its files have not changed."""
+    def is_settled(self, run_id: str, was_deleted: bool) -> bool:
+        """Whether a run needs nothing, given that its files have not changed since a sync last looked at it."""
         entry = self.ledger.trainings.get(run_id)
         if entry is None:
             return run_id not in self.ledger.others  # A run that was deleted for good stays so, like any deleted run.
-        is_open = entry.mark is None or entry.record.live or entry.run.status == run_updates.RUNNING
+        is_open = was_deleted or entry.mark is None or entry.record.live or entry.run.status == run_updates.RUNNING
         return not self.ledger.has_rival(entry) and (entry.run.deleted or not is_open)
 
     def keep(self, run_id: str) -> None:
@@ -54,7 +54,9 @@ class Upload:
         """Bring their runs up to date. None stands for a training to be sent again in the next round."""
         batch = [MappedTraining.of(training) for training in trainings]
         self._stored.prefetch(
-            (mapped.content, entry) for mapped in batch for entry in self.ledger.at_same_place(mapped.fingerprints)
+            (mapped.content, entry)
+            for mapped in batch
+            for entry in self.ledger.at_same_place(mapped.fingerprints, mapped.files)
         )
         planned = [self._plan(mapped, round) for mapped in batch]
         self._stored.forget()
@@ -93,9 +95,12 @@ class Upload:
         return self._planner.plan(mapped, claim) if claim else None
 
     def _entries(self) -> Iterator[Entry]:
-        runs = self._store.runs(self.experiment, tags.ID) if self.experiment else ()
-        entries = map(Entry, runs)
-        return (entry for entry in entries if not (entry.undone and self._policy.verb is Verb.IMPORT))
+        for entry in map(Entry, self._store.runs(self.experiment, tags.ID) if self.experiment else ()):
+            if bookkeeping.is_too_new(entry.run.tags) and not entry.run.deleted:  # We might take it for no one's.
+                wrote = f"a newer mlflow-backfill wrote run {entry.run.id} of experiment {self.name!r}"
+                raise UsageError(f"{wrote}; upgrade this one, or name another experiment with --experiment")
+            if not (entry.undone and self._policy.verb is Verb.IMPORT):
+                yield entry
 
     def _carry_out(self, plans: list[Plan]) -> dict[Plan, Verdict]:
         self._create((plan, plan.main) for plan in plans)

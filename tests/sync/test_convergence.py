@@ -95,7 +95,7 @@ def test_after_a_rollback_the_run_waits_at_the_newest_checkpoint(local, tmp_path
 
 def test_a_changed_param_supersedes_the_run(local, tmp_path):
     trainer = Trainer(tmp_path / "run", arguments={"learning_rate": 0.1}).launch(40)
-    local.sync(tmp_path)
+    local.sync(tmp_path, stale_after=timedelta(0))
     Trainer(trainer.folder, arguments={"learning_rate": 0.05}).launch()
 
     [report] = local.sync(tmp_path).runs

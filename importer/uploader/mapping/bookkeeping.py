@@ -1,7 +1,7 @@
 """The bookkeeping that a run carries in its tags, so that the server is the only record of what was imported.
 
 This format is permanent. Readers ignore fields that they don't know, and take a tag that they cannot read as absent,
-which only ever costs a closer look at the run.
+which only ever costs a closer look at the run. A change that older readers would misread needs a new `SCHEMA_VERSION`.
 """
 
 import json
@@ -13,6 +13,9 @@ from typing import Any, TypeVar, get_origin, get_type_hints
 from importer.model import EXACT, Fingerprint, Rounding
 from importer.uploader.mapping.spelling import LONGEST_TAG
 
+SCHEMA_VERSION = 1
+
+SCHEMA = "backfill.schema"
 CREATION = "backfill.creation"  # Random, so that a store finds the run again when a create's reply is lost.
 FINGERPRINTS = "backfill.fingerprints"
 FIRST_POINT = "backfill.first_point"  # Of a launch: `step:digest`.
@@ -71,6 +74,11 @@ _TYPES: dict[type, dict[str, Any]] = {
 
 def encode(value: Mark | Record) -> str:
     return json.dumps(value, default=vars, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+
+
+def is_too_new(tags: Mapping[str, str]) -> bool:
+    schema = tags.get(SCHEMA, "")
+    return schema.isdecimal() and float(schema) > SCHEMA_VERSION
 
 
 def mark_of(tags: Mapping[str, str]) -> Mark | None:

@@ -36,6 +36,8 @@ def measure(training: Training) -> Extent:
 
 def has_lost(before: Extent, now: Extent, seen_whole: bool) -> bool:
     """`seen_whole` says that the paths in hand cover all that the run was read from."""
+    if now.sources and not before.sources:  # Its first points.
+        return False
     return now.digest != before.digest and (
         not set(before.sources.split()) <= set(now.sources.split())
         or now.log_bytes < before.log_bytes

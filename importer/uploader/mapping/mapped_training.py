@@ -1,6 +1,6 @@
 """A training on its way to a run: spelled for MLflow, and measured."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
@@ -36,9 +36,13 @@ class MappedTraining:
                 _spelled(training.series, keys), params, training.rounding, not training.times_estimated, abandoned
             ),
             frozenset(legal for key, legal in zip(training.params, params, strict=True) if key in provisional),
-            frozenset(Fingerprint(each.digest, spelling.text(each.place)) for each in training.fingerprints),
+            frozenset(Fingerprint(each.digest, spelling.place(each.place)) for each in training.fingerprints),
             extents.measure(training),
         )
+
+    @property
+    def files(self) -> Iterator[str]:
+        return (spelling.place(member.file.path) for member in self.training.members)
 
     def launch_content(self, launch: Launch) -> Content:
         return Content(_spelled(launch.series, self.keys), {}, self.content.rounding, self.content.times_logged)

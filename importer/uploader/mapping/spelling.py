@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from importer.redaction import redact, redact_params
+from importer.redaction import MASK, redact, redact_params
 
 LONGEST_KEY = 250
 LONGEST_PARAM = 6000
@@ -14,7 +14,9 @@ LONGEST_TAG = 8000
 
 _ILLEGAL = re.compile(r"[^\w\-. :/]")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LOGIN = re.compile(r"^.*@")
 _SUFFIX_DIGITS = 6
+_PLACE_DIGITS = 4  # Enough to tell neighbours apart, and too few to confirm a guess at a secret.
 
 
 def digest(text: str, digits: int = 16) -> str:
@@ -24,6 +26,17 @@ def digest(text: str, digits: int = 16) -> str:
 @lru_cache(maxsize=1 << 12)  # Trainings share most of their tags.
 def text(value: str, limit: int = LONGEST_TAG) -> str:
     return _storable(redact(value), limit)
+
+
+@lru_cache(maxsize=1 << 12)
+def place(path: str) -> str:
+    """A path as a run records it. Folders that differ only in what the redactor hides stay apart."""
+    if redact(path) == path:
+        return _storable(path, LONGEST_TAG)
+    scheme, separator, rest = path.rpartition("://")
+    parts = (_LOGIN.sub("", rest) if separator else rest).split("/")
+    hidden = (part if redact(part) == part else f"{MASK}{digest(part, _PLACE_DIGITS)}" for part in parts)
+    return _storable(scheme + separator + "/".join(hidden), LONGEST_TAG)
 
 
 def keys(written: Iterable[str]) -> dict[str, str]:

@@ -52,8 +52,10 @@ def nested_launches(training: Training) -> list[Launch]:
     return [launch for launch in training.launches if launch.series] if training.rolled_back else []
 
 
-def for_training(mapped: MappedTraining, run_id: str, links: Mapping[int, str], live: bool) -> WantedRun:
-    """`links` gives the address of each nested run, by launch number."""
+def for_training(
+    mapped: MappedTraining, run_id: str, links: Mapping[int, str], live: bool, superseded: bool
+) -> WantedRun:
+    """`links` gives the address of each nested run, by launch number. `superseded` says that it has lost a run."""
     training = mapped.training
     artifacts = story.artifacts(training)
     editable = tags.of_columns(training) | {
@@ -69,7 +71,7 @@ def for_training(mapped: MappedTraining, run_id: str, links: Mapping[int, str], 
         tags.of_training(training, mapped.keys) | {tags.ROLE: Role.TRAINING.value},
         editable,
         {artifact.path: _bundle(artifact) for artifact in artifacts},
-        held_after=_safe_step(training) if live and training.rolled_back else None,
+        held_after=_safe_step(training, superseded) if live else None,
         held_params=mapped.provisional_params if live else frozenset(),
     )
 
@@ -96,8 +98,10 @@ def first_point(launch: Launch) -> str:
     return f"{min(int(points.steps[0]) for points in launch.series.values())}:{launch.digest}"
 
 
-def _safe_step(training: Training) -> int | None:
-    """The newest step that another preemption cannot roll back."""
+def _safe_step(training: Training, superseded: bool) -> int | None:
+    """For a training that has taken points back before, the newest step that it cannot take back again."""
+    if not training.rolled_back:  # Some writers log one step over and over, until the next begins.
+        return training.last_step - 1 if superseded and training.last_step else None
     saved = [checkpoint.step for checkpoint in training.checkpoints]
     resumed = [launch.abandoned_after for launch in training.launches if launch.abandoned_after is not None]
     return max((step for step in saved + resumed if step <= (training.last_step or 0)), default=None)

@@ -32,7 +32,7 @@ class Claim:
     is_copy: bool = False  # Of the entry's training, which lies elsewhere.
     regrouped: bool = False  # Some of the entry's sources now belong to another training.
     disagrees: bool = False  # The entry holds values that no launch in hand gave.
-    restarted: bool = False  # It does so from its first points on.
+    restarted: bool = False  # The files now give other first points, so none of their sources counts as lost.
 
 
 class Claims:
@@ -41,12 +41,13 @@ class Claims:
         self._stored = stored
         self._policy = policy
         self._holders: Counter[Fingerprint] = Counter()  # How many of the trainings in hand have each.
+        self._places: set[str] = set()  # Where their sources lie.
         self._taken: set[Entry] = set()
 
     def keep(self, entry: Entry) -> None:
         """Reserve a run for a training that is not read this time."""
         self._taken.add(entry)
-        self._holders.update(entry.fingerprints)
+        self._hold(entry.fingerprints)
 
     def unclaimed(self) -> list[Entry]:
         return self._free(self._ledger.trainings.values())
@@ -54,12 +55,10 @@ class Claims:
     def claim(self, mapped: MappedTraining, round: Round) -> Claim | None:
         """None if it has to wait for a later round."""
         if round is Round.PLAIN:
-            self._holders.update(mapped.fingerprints)
+            self._hold(mapped.fingerprints)
         likeness = Likeness(mapped, self._stored)
-        rivals = self._free(self._ledger.at_same_place(mapped.fingerprints))
-        # Deleting a run must not hide the next attempt in its folder.
-        rivals = [entry for entry in rivals if not entry.run.deleted or not _is_earlier_attempt(entry, likeness)]
-        if rivals:
+        nearby = self._free(self._ledger.at_same_place(mapped.fingerprints, mapped.files))
+        if rivals := [entry for entry in nearby if not self._is_anothers(mapped, likeness, entry)]:
             claim = self._among_rivals(mapped, likeness, rivals, round)
         else:
             claim = self._elsewhere(mapped, likeness, round)
@@ -81,6 +80,13 @@ class Claims:
         others = (each for each in entry.fingerprints - mapped.fingerprints if each.digest and not self._holders[each])
         return {each for each in others if each.digest not in digests or not self._is_gone(each)}
 
+    def _is_anothers(self, mapped: MappedTraining, likeness: Likeness, entry: Entry) -> bool:
+        if not entry.has_points:  # A log may hold a training with points beside one without.
+            is_held = any(self._holders[each] for each in entry.fingerprints - mapped.fingerprints)
+            return bool(mapped.content.series) and (is_held or entry.run.deleted)
+        # Deleting a run must not hide the next attempt in its folder.
+        return entry.run.deleted and not likeness.agrees(entry) and likeness.has_restarted(entry)
+
     def _among_rivals(
         self, mapped: MappedTraining, likeness: Likeness, rivals: list[Entry], round: Round
     ) -> Claim | None:
@@ -99,15 +105,15 @@ class Claims:
         return Claim(
             kept,
             tuple(twin for twin in twins if not twin.run.deleted),
-            regrouped=any(self._holders[each] for each in kept.fingerprints - mapped.fingerprints if each.digest),
+            regrouped=self._is_regrouped(mapped, kept),
             disagrees=kept not in agreeing,
             restarted=kept not in agreeing and likeness.has_restarted(kept),
         )
 
     def _elsewhere(self, mapped: MappedTraining, likeness: Likeness, round: Round) -> Claim | None:
-        """Look for a run that moved, or whose file here lost its first point."""
+        """Look for a run that moved, or whose file here lost or changed its first point."""
         alike = self._free(self._ledger.with_digests(mapped.fingerprints, mapped.extent))
-        local = self._free(self._ledger.with_places(mapped.fingerprints))
+        local = [entry for entry in self._free(self._ledger.with_places(mapped.fingerprints)) if entry.has_points]
         if not alike and not local:
             return Claim()
         if round is Round.PLAIN:
@@ -122,7 +128,21 @@ class Claims:
             return None
         if original := next(filter(likeness.adds_nothing, same), None):
             return Claim(original, is_copy=True)
+        if earlier := next(filter(likeness.began_alike, local), None):
+            return Claim(earlier, restarted=True)
         return Claim(next((entry for entry in local if _is_remnant(mapped, likeness, entry)), None))
+
+    def _hold(self, fingerprints: frozenset[Fingerprint]) -> None:
+        self._holders.update(fingerprints)
+        self._places.update(each.place for each in fingerprints)
+
+    def _is_regrouped(self, mapped: MappedTraining, entry: Entry) -> bool:
+        """A log without a step joins its neighbour, and may leave it with its first point."""
+        own = {each.place for each in mapped.fingerprints}
+        return any(
+            self._holders[each] if each.digest else each.place in self._places and each.place not in own
+            for each in entry.fingerprints - mapped.fingerprints
+        )
 
     def _free(self, entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry not in self._taken]
@@ -148,10 +168,6 @@ class Claims:
         if self._policy.covers(fingerprint.place):
             return not self._holders[fingerprint]
         return not archive.exists(fingerprint.place)
-
-
-def _is_earlier_attempt(entry: Entry, likeness: Likeness) -> bool:
-    return not likeness.agrees(entry) and likeness.has_restarted(entry)
 
 
 def _is_remnant(mapped: MappedTraining, likeness: Likeness, entry: Entry) -> bool:

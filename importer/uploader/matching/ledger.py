@@ -1,7 +1,7 @@
 """Our runs in one experiment, as the server listed them, indexed for claiming."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,10 @@ class Entry:
     def undone(self) -> bool:
         return self.run.deleted and bookkeeping.UNDONE in self.run.tags
 
+    @property
+    def has_points(self) -> bool:
+        return any(each.digest for each in self.fingerprints)
+
     @cached_property
     def fingerprints(self) -> frozenset[Fingerprint]:
         return bookkeeping.fingerprints_of(self.run.tags)
@@ -48,6 +52,7 @@ class Ledger:
         self._by_place: defaultdict[str, list[Entry]] = defaultdict(list)
         self._below: defaultdict[str, list[Entry]] = defaultdict(list)
         self._identities: set[str] = set()
+        self._has_runs_without_points = False
         for entry in entries:
             if entry.run.tags.get(tags.ROLE) == Role.TRAINING:
                 self._add_training(entry)
@@ -55,13 +60,12 @@ class Ledger:
                 self.others.add(entry.run.id)
                 self._below[entry.run.tags.get(tags.SUPERSEDED_BY) or entry.run.tags.get(tags.PARENT, "")].append(entry)
 
-    def at_same_place(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
-        """The runs that have one of these fingerprints, or none yet at one of these places."""
-        found: list[Entry] = []
-        for fingerprint in fingerprints:
-            if fingerprint.digest:
-                found += self._by_fingerprint.get(fingerprint, ())
-            found += self._by_fingerprint.get(Fingerprint("", fingerprint.place), ())
+    def at_same_place(self, fingerprints: Collection[Fingerprint], files: Iterable[str] = ()) -> list[Entry]:
+        """The runs that have one of these fingerprints, or none yet at one of these places or files."""
+        found = [entry for each in fingerprints if each.digest for entry in self._by_fingerprint.get(each, ())]
+        if self._has_runs_without_points:
+            places = {*(each.place for each in fingerprints), *files}
+            found += (entry for place in places for entry in self._by_fingerprint.get(Fingerprint("", place), ()))
         return _distinct(found)
 
     def with_digests(self, fingerprints: Iterable[Fingerprint], extent: Extent) -> list[Entry]:
@@ -101,8 +105,10 @@ class Ledger:
             self._by_place[fingerprint.place].append(entry)
         for key in _digests(entry.fingerprints, None):
             self._by_digest[key].append(entry)
-        if not any(each.digest for each in entry.fingerprints) and entry.record.extent:
-            self._by_digest[entry.record.extent.digest].append(entry)
+        if not entry.has_points:
+            self._has_runs_without_points = True
+            if entry.record.extent:
+                self._by_digest[entry.record.extent.digest].append(entry)
 
 
 def _digests(fingerprints: Iterable[Fingerprint], extent: Extent | None) -> set[str]:

@@ -58,6 +58,18 @@ class Likeness:
             or self._ran_at_another_time(entry)
         )
 
+    def began_alike(self, entry: Entry) -> bool:
+        """Whether its file only grew, and that changed the first point, as when a writer logs its first step again."""
+        before, key = entry.record.extent, loss_key(self._content.series)
+        if before is None or key is None or self._mapped.extent.log_bytes <= before.log_bytes:
+            return False
+        if self._are_both_timed(entry):
+            return self._mapped.training.started == entry.run.started
+        ours, theirs = self._content.series[key], self._stored.sketch(entry).get(key)
+        if theirs is None or theirs.steps[0] != ours.steps[0]:
+            return False
+        return not list(point_differences(self._content, entry.run.tags, {key: theirs}))
+
     def carries_on(self, entry: Entry) -> bool:
         """Whether its points begin just where those of an unfinished run end, as in a log that was emptied."""
         curve, end = self._curve, entry.mark.until if entry.mark else None
@@ -76,14 +88,16 @@ class Likeness:
         key = loss_key(series)
         return series[key] if key else max(series.values(), key=len, default=None)
 
+    def _are_both_timed(self, entry: Entry) -> bool:
+        return self._content.times_logged and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
+
     def _ran_at_another_time(self, entry: Entry) -> bool:
         """Whether the same sources logged another start, and not just in another zone."""
         before = entry.record.extent
         return (
             before is not None
             and before.sources == self._mapped.extent.sources
-            and self._content.times_logged
-            and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
+            and self._are_both_timed(entry)
             and (self._mapped.training.started - entry.run.started) % _ZONE_GRAIN != 0
         )
 

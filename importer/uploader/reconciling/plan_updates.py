@@ -6,6 +6,7 @@ from pathlib import Path
 
 from importer import story
 from importer.model import Outcome
+from importer.story import wording
 from importer.uploader.mapping import bookkeeping, content, logs, tags, wanted
 from importer.uploader.mapping.bookkeeping import Record
 from importer.uploader.mapping.wanted import WantedRun
@@ -31,7 +32,7 @@ def updates_for(plan: Plan, policy: Policy, scratch: Path) -> PlanUpdates:
     main = plan.main.entry
     assert main is not None
     updates = {slot: _update(plan, slot, main, policy, scratch) for slot in plan.slots}
-    changes = tuple(line for slot in reversed(plan.slots) for line in _changes(slot, updates[slot]))
+    changes = tuple(line for slot in (plan.main, *plan.launches) for line in _changes(slot, updates[slot]))
     if not plan.writes:
         return _leave_alone(plan, main, updates[plan.main], changes)
 
@@ -69,7 +70,7 @@ def _wanted_training(plan: Plan, main: Entry, policy: Policy, scratch: Path) -> 
         for slot in plan.launches
         if slot.launch and slot.entry
     }
-    run = wanted.for_training(plan.mapped, main.run.id, links, plan.live)
+    run = wanted.for_training(plan.mapped, main.run.id, links, plan.live, superseded=tags.SUPERSEDES in main.run.tags)
     artifacts = dict(run.artifacts)
     attach = policy.attach_logs and run.status != run_updates.RUNNING  # A live log would be sent whole at every sync.
     if attach and (bundle := logs.attachment(plan.mapped.training, scratch)):
@@ -134,8 +135,9 @@ def _leave_alone(plan: Plan, main: Entry, refused: RunUpdate | None, changes: tu
 def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
     lines = list(slot.contradictions)
     if slot.is_new and not slot.predecessors:
-        points, params = content.count(slot.comparison.new_points), len(slot.comparison.new_params)
-        lines.append(f"it has no run yet; {points:,} points and {params:,} params are to be written")
+        amounts = {"point": content.count(slot.comparison.new_points), "param": len(slot.comparison.new_params)}
+        due = " and ".join(wording.count(amount, noun) for noun, amount in amounts.items() if amount)
+        lines.append(f"it has no run yet, for its {due}" if due else "it has no run yet")
     elif not slot.is_new:
         lines += (f"run {twin.run.id} is a twin of its run" for twin in slot.predecessors)
         lines += run_updates.changes(update) if update else ()

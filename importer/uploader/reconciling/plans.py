@@ -85,6 +85,7 @@ class Plan:
         given = {
             tags.ID: slot.identity,
             tags.IMPORT: self.import_id,
+            bookkeeping.SCHEMA: str(bookkeeping.SCHEMA_VERSION),
             bookkeeping.CREATION: secrets.token_hex(16),
             bookkeeping.RECORD: bookkeeping.encode(Record(written=user_edits.signatures({tags.NAME: name}))),
         }
