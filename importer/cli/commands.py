@@ -22,22 +22,22 @@ def main() -> None:
     """Turn old training output into MLflow runs.
 
     \b
-      mlflow-backfill inspect /data/runs        see what is there
-      mlflow-backfill import /data/runs --ui    import it into ./mlflow.db, and look at it
+      mlflow-backfill inspect /data/runs       see what is there
+      mlflow-backfill import /data/runs --ui   import into ./mlflow.db, and browse
     """
 
 
 @main.command("import")
-@options.archive
 @options.tracking_uri()
 @options.experiment
+@options.archive
 @options.writing
 @options.report
 @click.option("--ui", is_flag=True, help="Then serve MLflow's UI for a local store, until Ctrl-C.")
 @click.option("--port", type=click.IntRange(1, 65535), metavar="PORT", help="For --ui.  [default: 5000, if free]")
 @options.as_json
 def import_(paths: tuple[str, ...], page: Path | None, ui: bool, port: int | None, as_json: bool, **flags: Any) -> int:
-    """Import an archive at rest.
+    """Import the trainings in an archive as MLflow runs.
 
     Each PATH is a folder, a file, a tar or zip, or an s3:// address. Running it again adds only what is new.
     """
@@ -60,9 +60,9 @@ def import_(paths: tuple[str, ...], page: Path | None, ui: bool, port: int | Non
 
 
 @main.command()
-@options.archive
 @options.tracking_uri(fallback="")
 @options.experiment
+@options.archive
 @options.writing
 @click.option(
     "--stale-after",
@@ -108,9 +108,9 @@ def inspect(paths: tuple[str, ...], page: Path | None, as_json: bool, **flags: A
 
 
 @main.command()
-@options.archive
 @options.tracking_uri()
 @options.experiment
+@options.archive
 @options.backend_store_uri
 @options.as_json
 def verify(paths: tuple[str, ...], as_json: bool, **flags: Any) -> int:
@@ -129,9 +129,9 @@ def verify(paths: tuple[str, ...], as_json: bool, **flags: Any) -> int:
 
 @main.command()
 @click.argument("import_id", required=False)
-@options.config
 @options.tracking_uri()
 @options.experiment
+@options.config
 @options.backend_store_uri
 @options.dry_run
 @options.as_json

@@ -66,11 +66,11 @@ archive = _together(
     click.option(
         "--no-prune", "prune", flag_value=False, default=None, help="Also search environments, caches and .git."
     ),
-    click.option("--timezone", metavar="ZONE", help="Of logged times that name none, as Asia/Tokyo.  [default: local]"),
+    click.option("--timezone", metavar="ZONE", help="The zone of logged times that name none.  [default: local]"),
     click.option("--workers", metavar="N", type=click.IntRange(1), help="Processes that read files."),
 )
 experiment = click.option(
-    "--experiment", metavar="NAME", help="The experiment.  [default: MLFLOW_EXPERIMENT_NAME, else backfill]"
+    "--experiment", metavar="NAME", help="Where the runs go.  [default: MLFLOW_EXPERIMENT_NAME, else backfill]"
 )
 
 

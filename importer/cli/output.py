@@ -12,7 +12,7 @@ from importer.cli import views
 from importer.cli.terminal import err, out
 from importer.errors import BackfillError
 from importer.pipeline.results import Inspection, Report, Undoing
-from importer.story import Summary, wording
+from importer.story import Summary
 
 OnProgress: TypeAlias = Callable[[str, int, int | None], None]
 Result = TypeVar("Result", Inspection, Report, Undoing)
@@ -30,18 +30,19 @@ def progress() -> Iterator[OnProgress | None]:
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.MofNCompleteColumn(),
+        bars.TextColumn("{task.fields[count]}"),
         bars.TimeElapsedColumn(),
     )
     console = Console(stderr=True, color_system="auto" if err.is_styled else None)
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        stages = {"": bar.add_task("Starting", total=None)}
+        stages = {"": bar.add_task("Starting", total=None, count="")}
 
         def advance(stage: str, done: int, total: int | None) -> None:
             if stage not in stages:
                 bar.remove_task(stages.popitem()[1])
-                stages[stage] = bar.add_task(wording.line(stage[:1].upper() + stage[1:]), total=total)
-            bar.update(stages[stage], completed=done, total=total)
+                stages[stage] = bar.add_task(stage, total=None, count="")
+            count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
+            bar.update(stages[stage], completed=done, total=total or None, count=count)
 
         yield advance
 

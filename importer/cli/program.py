@@ -24,10 +24,11 @@ class PipeClosedError(OutputError):
 
 
 class Program(click.Group):
-    def main(self, args: Sequence[str] | None = None, *rest: Any, **settings: Any) -> NoReturn:  # type: ignore[override]
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **settings: Any) -> NoReturn:
         as_json = "--json" in (sys.argv if args is None else args)
+        settings["standalone_mode"] = False  # Or click would print errors itself, unredacted and on several lines.
         try:
-            sys.exit(super().main(args, *rest, **settings | {"standalone_mode": False}))
+            sys.exit(super().main(args, *rest, **settings))
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             sys.exit(error.exit_code)

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TextIO, TypeAlias
 
+from rich.cells import cell_len
 from rich.color import ColorSystem
+from rich.console import Console
 from rich.style import Style
 
 from importer.cli.program import OutputError, PipeClosedError
 from importer.story import wording
 
-Piece: TypeAlias = str | tuple[str, str]  # Text, or text and its style.
+Styled: TypeAlias = tuple[str, str]  # Text and its style.
+Piece: TypeAlias = str | Styled
 Line: TypeAlias = Sequence[Piece]
 
-_UNLIMITED = 10_000  # Off a terminal, a row stays on one line for grep.
+_NARROWEST_NAME = 20
 
 
 class Stream:
@@ -35,35 +39,44 @@ class Stream:
     def is_styled(self) -> bool:
         return self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
+    @property
+    def width(self) -> int:
+        """Off a terminal, nothing is wrapped or cut, for grep's sake."""
+        return Console(file=self.file).width if self.is_terminal else 10_000
+
     def line(self, *pieces: Piece) -> None:
         self.lines([pieces])
 
     def lines(self, lines: Iterable[Line]) -> None:
-        colours = ColorSystem.STANDARD if self.is_styled else None
-        painted = [
-            "".join(Style.parse(style).render(text, color_system=colours) for text, style in map(_safe, line))
-            for line in lines
-        ]
-        if painted:
-            self.raw("\n".join(painted))
+        """Each on one line, so that a command or link in it can be copied."""
+        self._paint([*map(_safe, line)] for line in lines)
+
+    def wrapped(self, lines: Iterable[Line], indent: int = 2) -> None:
+        """Each broken between its words where it is too long, and continued at `indent`."""
+        width = self.width
+        self._paint(part for line in lines for part in _wrap([*map(_safe, line)], width, indent))
 
     def table(self, rows: Sequence[Mapping[str, Piece]], numbers: Sequence[str] = ()) -> None:
-        """Rows under their keys, without the columns that are empty. Those named in `numbers` align to the right."""
-        from rich.console import Console
+        """Rows under their keys, without the columns that are empty. Those named in `numbers` align to the right.
+
+        Where the terminal is too narrow, the first column gives way.
+        """
         from rich.table import Table
         from rich.text import Text
 
+        columns = {title: [_safe(row[title]) for row in rows] for title in rows[0] if any(row[title] for row in rows)}
+        first, *others = columns
+        needed = sum(2 + max(map(cell_len, [title, *(text for text, _ in columns[title])])) for title in others)
+        room = max(_NARROWEST_NAME, self.width - needed)
+        columns[first] = [(_shortened(text, room), style) for text, style in columns[first]]
+
         table = Table(box=None, pad_edge=False, header_style="bold")
-        columns = [column for column in rows[0] if any(row[column] for row in rows)]
-        for column in columns:
-            table.add_column(column, justify="right" if column in numbers else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*(Text(*_safe(row[column])) for column in columns))
-        console = Console(
-            file=self.file,
-            width=None if self.is_terminal else _UNLIMITED,
-            color_system="standard" if self.is_styled else None,
-        )
+        for title in columns:
+            justify: Literal["left", "right"] = "right" if title in numbers else "left"
+            table.add_column(title, justify=justify, overflow="fold", no_wrap=title == first or title in numbers)
+        for cells in zip(*columns.values(), strict=True):
+            table.add_row(*(Text(*cell) for cell in cells))
+        console = Console(file=self.file, width=self.width, color_system="standard" if self.is_styled else None)
         with console.capture() as capture:
             console.print(table)
         self.raw("\n".join(line.rstrip() for line in capture.get().splitlines()))
@@ -78,10 +91,40 @@ class Stream:
         except OSError as error:
             raise OutputError(f"Cannot print the result: {error.strerror}. The work itself is done.") from None
 
+    def _paint(self, lines: Iterable[Sequence[Styled]]) -> None:
+        colours = ColorSystem.STANDARD if self.is_styled else None
+        painted = [
+            "".join(Style.parse(style).render(text, color_system=colours) for text, style in line) for line in lines
+        ]
+        if painted:
+            self.raw("\n".join(painted))
 
-def _safe(piece: Piece) -> tuple[str, str]:
+
+def _safe(piece: Piece) -> Styled:
     text, style = (piece, "none") if isinstance(piece, str) else piece
     return wording.line(text), style
+
+
+def _wrap(line: Sequence[Styled], width: int, indent: int) -> Iterator[Sequence[Styled]]:
+    """A word that is too long stays whole, since it may be a path."""
+    if sum(cell_len(text) for text, _ in line) <= width:
+        yield line
+        return
+    part: list[Styled] = []
+    column = 0
+    for text, style in line:
+        for word in re.findall(r" *[^ ]+| +", text):
+            if column > indent + 2 and column + cell_len(word) > width and word.strip():
+                yield part
+                part, column, word = [], 0, " " * indent + word.lstrip()
+            part.append((word, style))
+            column += cell_len(word)
+    yield part
+
+
+def _shortened(name: str, width: int) -> str:
+    """Without its middle: the names of a sweep differ at the end."""
+    return name if len(name) <= width else f"{name[: (width - 1) // 2]}…{name[-(width // 2) :]}"
 
 
 out, err = Stream("stdout"), Stream("stderr")

@@ -11,7 +11,7 @@ from importer.model import Checkpoint, Evidence, Failure, Launch, Outcome, Train
 from importer.story import facts, wording
 from importer.story.caveats import estimates, warnings
 from importer.story.links import artifact_link
-from importer.story.markdown import code, lines, table, unbroken
+from importer.story.markdown import code, lines, table
 from importer.story.picture import PICTURE, pictured_key
 
 _HEADLINES = {
@@ -36,7 +36,7 @@ def describe(training: Training, launch_links: Mapping[int, str], run_id: str) -
     gist = [opening, *_subject(training), *warnings(training), *_checkpoints(training)]
     course = [*_evidence(training.failure), *_resumes(training), *estimates(training)]
     picture = f"![The loss over steps]({artifact_link(run_id, PICTURE)})" if pictured_key(training) else ""
-    return _paragraphs(lines(gist), lines(course), picture, _launch_table(training, launch_links))
+    return _paragraphs(lines(gist), lines(course), picture, *_launches(training, launch_links))
 
 
 def describe_launch(training: Training, launch: Launch) -> str:
@@ -143,24 +143,29 @@ def _rollbacks(training: Training) -> str:
     return f" Rollbacks cost {wording.count(steps, 'step')}{spent}." if steps else ""
 
 
-def _launch_table(training: Training, links: Mapping[int, str]) -> str:
+def _launches(training: Training, links: Mapping[int, str]) -> Iterator[str]:
+    """A table, then the failures' messages, which would make its rows too tall to tell apart."""
     if len(training.launches) < 2:
-        return ""
+        return
     groups = facts.launch_groups(training)
-    left_out = len(training.launches) - sum(map(len, groups))
-    rest = f"The artifact `launches.json` also lists the other {left_out:,}." if left_out else ""
-    return _paragraphs(table([_launch_row(group, links.get(group[-1].number)) for group in groups]), rest)
+    yield table([_launch_row(group, links.get(group[-1].number)) for group in groups])
+    failures = ((group, group[-1].failure) for group in groups)
+    yield lines([f"**{_name(group)}:** {code(failure.message, 150)}" for group, failure in failures if failure])
+    if left_out := len(training.launches) - sum(map(len, groups)):
+        yield f"The artifact `launches.json` also lists the other {left_out:,}."
 
 
 def _launch_row(group: Sequence[Launch], link: str | None) -> dict[str, str]:
     launch = group[-1]
-    failure, lost = launch.failure, facts.steps_lost(launch)
-    name = unbroken(f"{'Launches' if len(group) > 1 else 'Launch'} {facts.numbers(group)}")
-    ending = wording.ending(launch.outcome, failure.cause if failure else None)
+    lost = facts.steps_lost(launch)
     return {
-        "Launch": f"[{name}]({link})" if link else name,
+        "Launch": f"[{_name(group)}]({link})" if link else _name(group),
         "Job": wording.listing([code(each.job_id, 24) for each in group if each.job_id], most=2),
-        "Steps": unbroken(wording.span(facts.first_step(launch), launch.last_step)) or "none",
+        "Steps": wording.span(facts.first_step(launch), launch.last_step) or "none",
         "Lost": f"{lost:,}" if lost else "",
-        "Outcome": f"{ending}<br>{code(failure.message, 100)}" if failure else ending,
+        "Outcome": wording.ending(launch.outcome, launch.failure.cause if launch.failure else None),
     }
+
+
+def _name(group: Sequence[Launch]) -> str:
+    return f"{'Launches' if len(group) > 1 else 'Launch'} {facts.numbers(group)}"

@@ -19,10 +19,6 @@ def lines(sentences: Sequence[str]) -> str:
     return "  \n".join(sentences)
 
 
-def unbroken(words: str) -> str:
-    return words.replace(" ", "\N{NO-BREAK SPACE}")
-
-
 def table(rows: Sequence[Mapping[str, str]]) -> str:
     """A table without the columns that are empty in every row.
 

@@ -17,9 +17,9 @@ polyline,path{fill:none;stroke-linejoin:round;stroke-linecap:round}.grid{stroke:
 path.resume{stroke:#15803d;stroke-dasharray:4 4}text.resume{fill:#15803d}
 path.failure{stroke:#c82d4c;stroke-width:2.2}path.stop{stroke:#6b7280;stroke-width:2.2}
 text.failure{fill:#c82d4c}text.failure,text.stop{stroke:#fff;stroke-width:3;paint-order:stroke}
-.checkpoint{fill:#6b7280}.best{fill:#e8a000}
+.finished{stroke:#15803d;stroke-width:2.2}.checkpoint{fill:#6b7280}.best{fill:#e8a000}
 """
-_CROSS, _TRIANGLE, _LINE = "m-4-4l8 8m0-8l-8 8", "m0-5l5 9h-10z", "m-8 0h16"
+_CROSS, _TICK, _TRIANGLE, _LINE = "m-4-4l8 8m0-8l-8 8", "m-5 0l3 4l7-8", "m0-5l5 9h-10z", "m-8 0h16"
 # Each style's name and shape in the legend.
 _LEGEND = {
     "surviving": ("surviving", _LINE),
@@ -27,6 +27,7 @@ _LEGEND = {
     "resume": ("resume", "m0-7v14"),
     "failure": ("failure", _CROSS),
     "stop": ("stopped", _CROSS),
+    "finished": ("finished", _TICK),
     "checkpoint": ("checkpoint", _TRIANGLE),
     "best": ("best", _TRIANGLE),
 }
@@ -107,26 +108,30 @@ def _stop_marks(plot: Plot, stops: Iterable[tuple[Launch, int]], key: str, survi
 def _lane(plot: Plot, group: Sequence[Launch], y: float) -> Iterator[str]:
     """A launch as a bar along the steps that it ran, with the way that it ended."""
     launch = group[-1]
-    label = wording.CAUSES[launch.failure.cause] if launch.failure else str(launch.outcome)
     yield text(LEFT - 8, y + 4, facts.numbers(group), "end")
     if launch.last_step is None:
-        start = end = LEFT + 4.0
-        label += ", before its first step"
+        end = LEFT + 4.0
     else:
         first = facts.first_step(launch) if launch.resumed_from is None else launch.resumed_from
         start, end = LEFT if first is None else max(LEFT, plot.x(first)), plot.x(launch.last_step)
         cut = max(start, plot.x(launch.last_step - facts.steps_lost(launch)))
         yield _shape("kept", start, y, f"H{cut}") + _shape("lost", cut, y, f"H{end}")
+    yield from _lane_end(launch, end, y)
+
+
+def _lane_end(launch: Launch, x: float, y: float) -> Iterator[str]:
+    if launch.outcome is Outcome.FINISHED and not launch.failure:
+        yield _shape("finished", x + 12, y, _TICK)
+        return
     if launch.failure or launch.outcome is Outcome.UNFINISHED:
-        yield _cross(launch, end, y)
+        yield _cross(launch, x, y)
+    label = wording.CAUSES[launch.failure.cause] if launch.failure else str(launch.outcome)
+    label += ", before its first step" if launch.last_step is None else ""
     style = "failure" if launch.failure else "stop"
-    room = 10 + len(label) * _LETTER_WIDTH
-    if end + room < WIDTH:
-        yield text(end + 10, y + 4, label, "start", style)
-    elif start - room > LEFT:
-        yield text(start - 10, y + 4, label, "end", style)
+    if x + 10 + len(label) * _LETTER_WIDTH < WIDTH:
+        yield text(x + 10, y + 4, label, "start", style)
     else:
-        yield text(end - 8, y - 7, label, "end", style)
+        yield text(x - 8, y - 7, label, "end", style)
 
 
 def _cross(launch: Launch, x: float, y: float) -> str:
@@ -136,9 +141,9 @@ def _cross(launch: Launch, x: float, y: float) -> str:
 def _legend(marks: str) -> Iterator[str]:
     x = 16.0
     for style, (label, shape) in _LEGEND.items():
-        if f'class="{style}"' in marks:
+        if f'<path class="{style}"' in marks or f'<polyline class="{style}"' in marks:
             yield _shape(style, x, 44, shape) + text(x + 14, 48, label)
-            x += 36 + len(label) * _LETTER_WIDTH
+            x += 31 + len(label) * _LETTER_WIDTH
 
 
 def _shape(style: str, x: float, y: float, shape: str) -> str:

@@ -49,13 +49,15 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def score(found: Best | None) -> str:
+    """`eval_loss 1.25`, as far as it is known."""
+    return " ".join(filter(None, [found.metric, figure(found.value)])) if found and found.value is not None else ""
+
+
 def best(found: Best | None) -> str:
-    """`eval_loss 1.25 at 200`, as far as it is known."""
-    if found is None:
-        return ""
-    score = [] if found.value is None else [found.metric, figure(found.value)]
-    step = [] if found.step is None else ["at" if score else "step", f"{found.step:,}"]
-    return " ".join(filter(None, [*score, *step]))
+    """`eval_loss 1.25 at step 200`, as far as it is known."""
+    step = f"step {found.step:,}" if found and found.step is not None else ""
+    return " at ".join(filter(None, [score(found), step]))
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
@@ -68,10 +70,10 @@ def listing(items: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def progress(last_step: int | None, planned_steps: int | None) -> str:
+def progress(last_step: int | None, planned_steps: int | None, of: str = " of ") -> str:
     if last_step is None:
         return ""
-    return f"{last_step:,}" if planned_steps in (None, last_step) else f"{last_step:,} of {planned_steps:,}"
+    return f"{last_step:,}" if planned_steps in (None, last_step) else f"{last_step:,}{of}{planned_steps:,}"
 
 
 def span(first_step: int | None, last_step: int | None) -> str:

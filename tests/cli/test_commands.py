@@ -31,10 +31,10 @@ def test_import_prints_a_table_what_it_skipped_and_a_link():
     assert (result.exit_code, result.stderr) == (0, "")
     assert cells(result.stdout)[:3] == [
         ["Name", "Outcome", "Steps", "Launches", "Best metric"],
-        ["done", "finished", "30", "1", "eval_loss 1.5 at 20"],
-        ["halfway", "unfinished", "30 of 60", "1", "eval_loss 1.5 at 20"],
+        ["done", "finished", "30", "1", "eval_loss 1.5"],
+        ["halfway", "unfinished", "30/60", "1", "eval_loss 1.5"],
     ]
-    assert re.search(r"^Skipped: .+\n  runs/notes.txt$", result.stdout, re.MULTILINE)
+    assert re.search(r"^Skipped, as it .+:\n  runs/notes.txt$", result.stdout, re.MULTILINE)
     assert result.stdout.endswith("/#/experiments/1/runs?workflowType=machine_learning\n")
 
 
@@ -47,10 +47,7 @@ def test_a_second_import_says_that_nothing_changed():
 
 def test_trainings_of_one_name_are_told_apart_by_their_paths(archive):
     write_state(archive / "again/done", first_loss=5.0)
-    assert {row[-1] for row in cells(run("import", "runs").stdout) if row[0] == "done"} == {
-        "runs/done",
-        "runs/again/done",
-    }
+    assert {row[0] for row in cells(run("import", "runs").stdout)[1:4]} == {"runs/done", "runs/again/done", "halfway"}
 
 
 def test_the_table_of_a_large_archive_is_cut_and_says_so(archive):
@@ -109,7 +106,7 @@ def test_inspect_tells_launches_and_why_each_file_belongs():
     output = run("inspect", EXAMPLES / "slurm-time-limit").stdout
     assert output.startswith("gpt2-tiny  finished, at step 200\n")
     assert re.search(r"launch 1 +killed: time limit; steps up to \d+, \d+ lost, job 101", output)
-    assert re.search(r"file +\S+/slurm-102.err +\w+: \w+", output)
+    assert re.search(r"the other stream of slurm-102.out:\n +\S+/slurm-102.err  trainer_log\n", output)
     assert output.endswith("1 training: 1 finished.\n")
 
 

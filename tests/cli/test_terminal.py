@@ -10,7 +10,7 @@ import time
 import pytest
 
 from importer.version import VERSION
-from tests.support.command_line import PROGRAM, on_terminal, run, write_state
+from tests.support.command_line import EXAMPLES, PROGRAM, on_terminal, run, write_state
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -47,6 +47,15 @@ def test_no_color_turns_them_off():
     shown = on_terminal("import", "runs", NO_COLOR="1")
     assert "finished" in shown
     assert not COLOUR.search(shown)
+
+
+def test_a_narrow_terminal_gets_one_line_a_training_and_whole_words(archive):
+    write_state(archive / f"sweep-{'x' * 60}-lr3e4", first_loss=5.0)
+    table = on_terminal("import", "runs", COLUMNS="80", NO_COLOR="1")
+    [row] = re.findall(r"sweep-x+…x+-lr3e4 .* eval_loss 1\.5", table)
+    assert len(row) <= 80
+    story = on_terminal("inspect", str(EXAMPLES / "megatron-nccl-timeout"), COLUMNS="80", NO_COLOR="1")
+    assert "operation timeout:\r\n                WorkNCCL" in story
 
 
 def test_sync_tells_a_person_what_it_did():

@@ -98,6 +98,11 @@ def test_the_picture_marks_branches_resumes_failures_and_checkpoints():
     assert drawn == {"abandoned": 1, "resume": 1, "failure": 2, "checkpoint": 3, "best": 1}  # A cross in its lane too.
 
 
+def test_the_legend_names_only_what_is_drawn():
+    words = set(ElementTree.fromstring(contents(resumed())["history.svg"]).itertext())
+    assert words & {"failure", "stopped", "finished"} == {"failure", "finished"}
+
+
 def test_an_abandoned_branch_leaves_the_surviving_curve_at_the_resume():
     [branch], [surviving], [resume] = (shapes(resumed(), style) for style in ("abandoned", "surviving", "resume"))
     x, y = places(branch)[0]

@@ -13,7 +13,7 @@ TOKEN = "hf_" + "a1B2" * 9
 
 def described(training, links=None):
     """Without the spacing that only steers MLflow's layout."""
-    return describe(training, links or {}, "RUN").replace("&emsp;", "").replace("\N{NO-BREAK SPACE}", " ")
+    return describe(training, links or {}, "RUN").replace("&emsp;", "")
 
 
 def first_line(training):
@@ -65,9 +65,12 @@ def test_a_best_checkpoint_that_was_rotated_away_is_not_offered_as_if_it_were_th
 
 
 def test_launches_are_a_table_with_causes_and_links():
-    rows = described(resumed(), {1: "#/one", 2: "#/two"}).splitlines()[-2:]
-    assert rows[0].startswith("| [Launch 1](#/one) | up to 180 | 80 | failed: out of GPU memory<br>`torch.OutOf")
-    assert rows[1].startswith("| [Launch 2](#/two) | 101 to 300 |  | finished |")
+    assert described(resumed(), {1: "#/one", 2: "#/two"}).splitlines()[-4:] == [
+        "| [Launch 1](#/one) | up to 180 | 80 | failed: out of GPU memory |",
+        "| [Launch 2](#/two) | 101 to 300 |  | finished |",
+        "",
+        "**Launch 1:** `torch.OutOfMemoryError: CUDA out of memory.`",
+    ]
 
 
 def test_it_counts_what_rollbacks_cost():
@@ -95,12 +98,14 @@ def test_divergence_is_pointed_out_with_the_checkpoint_before_it(step, advice):
 
 
 def test_text_from_a_log_cannot_leave_its_code_span_or_its_cell():
-    text = described(resumed(out_of_memory("a` | ![x](y)\n# <b>\x1b[31m")))
-    assert "<br>`` a` \\| ![x](y) # <b> `` |" in text
+    first, last = resumed(out_of_memory("a` | ![x](y)\n# <b>\x1b[31m")).launches
+    text = described(resumed(launches=(replace(first, job_id="1|2"), last)))
+    assert "| `1\\|2` |" in text
+    assert text.endswith("**Launch 1:** `` a` | ![x](y) # <b> ``")
 
 
 def test_a_secret_is_hidden_even_where_the_cut_would_split_it():
-    assert "hf_a" not in described(resumed(out_of_memory("x" * 85 + f" {TOKEN}")))
+    assert "hf_a" not in described(resumed(out_of_memory("x" * 135 + f" {TOKEN}")))
 
 
 @pytest.mark.parametrize("filler", ["x", "`", "|", "`|"])
@@ -143,8 +148,12 @@ def test_a_checkpoint_that_only_a_log_tells_of_is_not_said_to_be_the_last():
 def test_launches_that_fail_alike_before_a_step_share_a_row():
     first, last = resumed().launches
     retries = [Launch(number, Outcome.FAILED, START, START, failure=out_of_memory()) for number in (2, 3, 4)]
-    rows = described(resumed(launches=(first, *retries, replace(last, number=5)))).splitlines()[-3:]
-    assert [row.split(" | ")[0] for row in rows] == ["| Launch 1", "| Launches 2-4", "| Launch 5"]
+    rows = described(resumed(launches=(first, *retries, replace(last, number=5)))).splitlines()
+    assert [row.split(" | ")[0] for row in rows if row.startswith("| Launch")] == [
+        "| Launch 1",
+        "| Launches 2-4",
+        "| Launch 5",
+    ]
 
 
 def test_only_an_interrupted_training_shows_a_picture():

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+PICTURE = 'img[src*="history.svg"]'
+
 
 @contextmanager
 def chromium(width=1440, height=1000):
@@ -22,6 +24,5 @@ def chromium(width=1440, height=1000):
 
 def open_ui(page, link):
     """Follow a link into MLflow's UI, and close the assistant that it shows to a fresh browser."""
-    page.set_default_timeout(120_000)  # The UI is tens of megabytes of script.
-    page.goto(link)
-    page.locator('[data-component-id="mlflow.assistant.chat_panel.close"]').click()
+    page.goto(link, timeout=120_000)  # The UI is tens of megabytes of script.
+    page.locator('[data-component-id="mlflow.assistant.chat_panel.close"]').click(timeout=120_000)

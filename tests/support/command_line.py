@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -19,6 +20,10 @@ PROGRAM = str(Path(sys.executable).with_name("mlflow-backfill"))
 def run(*arguments, **environment):
     """The result has `exit_code`, `stdout` and `stderr`."""
     return CliRunner().invoke(main, [*map(str, arguments)], env=environment, catch_exceptions=False)
+
+
+def printed_link(result):
+    return re.search(r"http://\S+#\S+", result.stdout)[0]
 
 
 def on_terminal(*arguments, **environment):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from importer.cli.terminal import Line, Piece, out
 from importer.cli.views.parts import ending, left_out, short, tally
 from importer.pipeline.results import Action, Report, RunReport
-from importer.story import wording
+from importer.story import Summary, wording
 
 _MOST_ROWS = 40
 _MOST_PATHS = 3
@@ -16,9 +16,9 @@ _FORECASTS = {Action.CREATED: "to create", Action.UPDATED: "to update", Action.S
 
 def imported(report: Report) -> None:
     _table(report.runs, report)
-    out.lines(_explanations(report.runs))
-    out.lines(left_out(report.omissions, _MOST_PATHS))
-    out.lines(_totals(report))
+    out.wrapped(_explanations(report.runs))
+    out.wrapped(left_out(report.omissions, _MOST_PATHS))
+    out.wrapped(_totals(report))
 
 
 def synced(report: Report) -> None:
@@ -29,8 +29,8 @@ def synced(report: Report) -> None:
         out.line("Another import or sync is at work on this experiment, so this one did nothing.")
     elif changed := [run for run in report.runs if run.action is not Action.UNCHANGED]:
         _table(changed, report)
-        out.lines(_explanations(changed))
-        out.lines(_totals(report))
+        out.wrapped(_explanations(changed))
+        out.wrapped(_totals(report))
     else:
         out.line("Nothing has changed.")
 
@@ -38,9 +38,8 @@ def synced(report: Report) -> None:
 def verified(report: Report) -> None:
     differing = [run for run in report.runs if run.changes]
     unchecked = [run for run in report.runs if not run.changes and run.action in (Action.SKIPPED, Action.FAILED)]
-    for run in differing:
-        out.lines([_heading(run), *([f"  {change}"] for change in run.changes), []])
-    out.lines(_explanations(unchecked))
+    out.wrapped(_changes(differing), indent=4)
+    out.wrapped(_explanations(unchecked))
     equal = len(report.runs) - len(differing) - len(unchecked)
     verdicts = ["equal to MLflow"] * equal + ["different"] * len(differing) + ["not compared"] * len(unchecked)
     style = "bold red" if differing else "bold green"
@@ -54,9 +53,7 @@ def _table(runs: Sequence[RunReport], report: Report) -> None:
     mixed = len({run.action for run in runs}) > 1
     names = Counter(run.summary.name for run in shown)
     rows = [
-        _row(run)
-        | {"Run": _action(run, report) if mixed else ""}
-        | {"Path": short(run.summary.path) if names[run.summary.name] > 1 else ""}
+        _row(run.summary, has_namesake=names[run.summary.name] > 1) | {"Run": _action(run, report) if mixed else ""}
         for run in shown
     ]
     out.table(rows, numbers=("Steps", "Launches"))
@@ -64,18 +61,16 @@ def _table(runs: Sequence[RunReport], report: Report) -> None:
         out.line((f"and {len(runs) - len(shown):,} more, which --report and --json list", "dim"))
     out.line()
     if report.dry_run:
-        for run in shown:
-            out.lines([_heading(run), *([f"  {change}"] for change in run.changes), []] if run.changes else [])
+        out.wrapped(_changes(shown), indent=4)
 
 
-def _row(run: RunReport) -> dict[str, Piece]:
-    training = run.summary
+def _row(training: Summary, has_namesake: bool) -> dict[str, Piece]:
     return {
-        "Name": wording.line(training.name, 60),
+        "Name": short(training.path) if has_namesake else wording.line(training.name, 100),
         "Outcome": ending(training.outcome, training.failure),
-        "Steps": wording.progress(training.last_step, training.planned_steps),
+        "Steps": wording.progress(training.last_step, training.planned_steps, of="/"),
         "Launches": f"{len(training.launches):,}",
-        "Best metric": wording.best(training.best),
+        "Best metric": wording.score(training.best),
     }
 
 
@@ -83,8 +78,12 @@ def _action(run: RunReport, report: Report) -> str:
     return _FORECASTS.get(run.action, run.action) if report.dry_run else run.action
 
 
-def _heading(run: RunReport) -> Line:
-    return [(run.summary.name, "bold"), (f"  {short(run.summary.path)}", "dim")]
+def _changes(runs: Sequence[RunReport]) -> Iterator[Line]:
+    for run in runs:
+        if run.changes:
+            yield [(run.summary.name, "bold"), (f"  {short(run.summary.path)}", "dim")]
+            yield from ([f"  {change}"] for change in run.changes)
+            yield []
 
 
 def _explanations(runs: Sequence[RunReport]) -> Iterator[Line]:
@@ -104,12 +103,10 @@ def _totals(report: Report) -> Iterator[Line]:
     yield [(f"{trainings}: {actions}." if actions else "No training was found.", "bold")]
     runs, points = wording.count(totals.runs, "run"), wording.count(totals.points, "point")
     if report.dry_run:
-        experiments, requests = (
-            wording.count(totals.experiments, "experiment"),
-            wording.count(totals.requests, "request"),
-        )
+        experiments = wording.count(totals.experiments, "experiment")
+        requests = wording.count(totals.requests, "request")
         yield [f"Nothing was written. It would create {experiments} and {runs}, and send {points} in {requests}."]
     elif totals.runs or totals.points:
         yield [f"Wrote {runs + ' and ' if totals.runs else ''}{points} to {report.tracking_uri}"]
     if report.import_id and not report.dry_run:
-        yield ["This is import ", (report.import_id, "bold"), ", which `mlflow-backfill undo` can take back."]
+        yield ["This is import ", (report.import_id, "bold"), ", which `undo` can take back."]

@@ -1,20 +1,21 @@
 """What `inspect` prints: all of it, a fact a line, so that it can be paged and searched."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 
-from importer.cli.terminal import Line, out
+from importer.cli.terminal import Line, Piece, out
 from importer.cli.views.parts import census, ending, left_out, short
 from importer.pipeline.results import Inspection
-from importer.story import LaunchSummary, Summary, wording
+from importer.story import FileSummary, LaunchSummary, Summary, wording
 
-_WIDEST_NAME = 48  # A longer one does not push the reasons of the others aside.
+_LABEL_WIDTH = 14
 
 
 def inspected(inspection: Inspection) -> None:
     for training in sorted(inspection.trainings, key=lambda training: (training.path, training.started)):
-        out.lines(_training(training))
-    out.lines(left_out(inspection.omissions))
+        out.wrapped(_training(training), indent=_LABEL_WIDTH + 2)
+    out.wrapped(left_out(inspection.omissions))
     out.line((census(inspection.trainings), "bold"))
 
 
@@ -23,7 +24,8 @@ def _training(training: Summary) -> Iterator[Line]:
     where = f", at step {steps}" if steps else ", before its first step"
     yield [(training.name, "bold"), "  ", ending(training.outcome, training.failure), where]
     yield [_label("path"), short(training.path)]
-    yield from ([_label(label), text] for label, text in training.facts.items())
+    for label, text in training.facts.items():
+        yield [_label(label), text]
     for launch in training.launches:
         if len(training.launches) > 1 or launch.failure:
             yield from _launch(launch)
@@ -38,12 +40,17 @@ def _launch(launch: LaunchSummary) -> Iterator[Line]:
 
 
 def _files(training: Summary) -> Iterator[Line]:
-    names = [training.name_of(file, os.getcwd()) for file in training.files]
-    width = max((len(name) for name in names if len(name) <= _WIDEST_NAME), default=0)
-    for name, file in zip(names, training.files, strict=True):
-        yield [_label("file"), name.ljust(width), (f"  {file.format}: {file.reason}", "dim")]
-        yield from ([_label(""), (f"  {note}", "dim")] for note in file.notes)
+    """Under the reason for which they belong to it."""
+    by_reason: dict[str, list[FileSummary]] = defaultdict(list)
+    for file in training.files:
+        by_reason[file.reason].append(file)
+    folder = os.getcwd()
+    for index, (reason, files) in enumerate(by_reason.items()):
+        yield [_label("" if index else "files"), f"{reason}:"]
+        for file in files:
+            yield [_label(""), f"  {training.name_of(file, folder)}", (f"  {file.format}", "dim")]
+            yield from ([_label(""), (f"    {note}", "dim")] for note in file.notes)
 
 
-def _label(label: str) -> tuple[str, str]:
-    return f"  {label:<11} ", "dim"
+def _label(label: str) -> Piece:
+    return f"  {label}".ljust(_LABEL_WIDTH), "dim"

@@ -32,10 +32,10 @@ def run_links(report: Report) -> list[str | None]:
     ]
 
 
-def experiment_links(server: str, experiments: Mapping[str, str], verb: str = "Open") -> Iterator[Line]:
+def experiment_links(server: str, experiments: Mapping[str, str], lead: str = "Open ") -> Iterator[Line]:
     for name, experiment_id in sorted(experiments.items()):
         which = f"  ({name})" if len(experiments) > 1 else ""
-        yield [f"{verb} ", (f"{server}/{experiment_link(experiment_id)}", "underline cyan"), which]
+        yield [lead, (f"{server}/{experiment_link(experiment_id)}", "underline cyan"), which]
 
 
 def way_to_the_runs(report: Report) -> None:
@@ -45,5 +45,5 @@ def way_to_the_runs(report: Report) -> None:
         out.lines([[], *experiment_links(server, report.experiments)])
     elif report.tracking_uri.startswith(_DATABASES):
         command = f"mlflow server --backend-store-uri {shlex.quote(report.tracking_uri)}"
-        out.lines([[], ["To see the runs, add --ui, or start ", (command, "cyan")]])
-        out.lines(experiment_links(_USUAL_SERVER, report.experiments, "and open"))
+        out.lines([[], ["To see the runs, add --ui. Or start a server, and open the link:"], ["  ", (command, "cyan")]])
+        out.lines(experiment_links(_USUAL_SERVER, report.experiments, lead="  "))

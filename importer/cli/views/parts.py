@@ -46,7 +46,7 @@ def left_out(omissions: Iterable[Omission], most: int | None = None) -> Iterator
     groups = sorted(by_reason.items(), key=lambda group: (group[0][0] is Fate.PRUNED, -len(group[1])))
     shown = groups[: most and 3 * most]
     for (fate, reason), paths in shown:
-        yield [(f"{fate.capitalize()}: ", "bold"), reason]
+        yield [(fate.capitalize(), "bold"), f", as {'each' if len(paths) > 1 else 'it'} {reason}:"]
         yield from ([(f"  {short(path)}", "dim")] for path in sorted(paths)[:most])
         if most and len(paths) > most:
             yield [(f"  and {len(paths) - most:,} more", "dim")]
