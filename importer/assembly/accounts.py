@@ -63,6 +63,11 @@ class Account:
         return saved.rstrip("/\\").replace("\\", "/").rpartition("/")[0] or None
 
     @property
+    def followed(self) -> bool:
+        """Whether a later launch in its file has completed a step."""
+        return any(trace.last_step is not None for trace in self.source.traces[self.index + 1 :])
+
+    @property
     def fingerprint(self) -> Fingerprint:
         return Fingerprint(self.digest, self.folder if self.trace.cumulative and self.folder else self.path)
 

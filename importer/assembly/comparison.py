@@ -9,7 +9,8 @@ import numpy as np
 
 from importer.assembly.accounts import Account
 from importer.assembly.outlines import lead_key
-from importer.model import Ending, Floats, Metrics, Rounding, Series
+from importer.assembly.saving import first_save
+from importer.model import Ending, Floats, Metrics, Rounding, Series, loss_key
 
 # Equal seeds give equal losses, but never equal run times.
 TIMING = re.compile(r"runtime|per_second|elapsed|(?<![a-z])time", re.IGNORECASE)
@@ -45,38 +46,67 @@ class Agreement:
 
 
 def agreement(ours: Account, theirs: Account, *, every_key: bool = False) -> Agreement:
-    own, other = ours.rows, theirs.rows
-    common = {key: own[key] for key in own if key in other}
-    lead = lead_key(common)
-    if lead is None or lead == "epoch":
-        return Agreement()
-    rounding = ours.trace.rounding | theirs.trace.rounding
-    stepless = bool(ours.trace.unplaced or theirs.trace.unplaced)
-    # Writers count from 0 or from 1, but one writer always counts alike.
-    shifts = (0,) if stepless or ours.source.format == theirs.source.format else (0, 1, -1)
-    found = max(
-        (_compare(lead, common[lead], other[lead], rounding, stepless, shift) for shift in shifts),
-        key=lambda each: (each.opening, each.shared if each.shift == 0 else -1),
-    )
-    if found.opening:
-        for key in common:
-            if key != lead and (every_key or _DECISIVE.fullmatch(key)):
-                check = _compare(key, common[key], other[key], rounding, stepless, found.shift)
-                if check.contradicts and _opens_within(check, found):
-                    return Agreement(found.shared, parts_at=check.parts_at)
-                found = replace(found, digits=found.digits + check.digits)
+    common = {key: points for key, points in ours.rows.items() if key in theirs.rows and key != "epoch"}
+    lead, found = _on_lead_key(ours, theirs, common)
+    if not found.opening:
+        return found
+    for key in common:
+        if key != lead and (every_key or _DECISIVE.fullmatch(key)):
+            check = _compare(key, ours, theirs, found.shift)
+            if check.contradicts and _must_be_shared(key, lead, ours, theirs, found):
+                return Agreement(found.shared, parts_at=check.parts_at)
+            found = replace(found, digits=found.digits + check.digits)
     return found
 
 
-def _opens_within(check: Agreement, found: Agreement) -> bool:
-    """Whether another key's first point lies in the stretch that agrees, and not in one that was rolled back."""
-    return found.parts_at is None or (check.parts_at is not None and check.parts_at < found.parts_at)
+def _on_lead_key(ours: Account, theirs: Account, common: Metrics) -> tuple[str, Agreement]:
+    """The loss is compared, or an evaluation's where the two have no step of it in common."""
+    # Writers count from 0 or from 1, but one writer always counts alike.
+    alike = ours.trace.unplaced or theirs.trace.unplaced or ours.source.format == theirs.source.format
+    first = lead_key(common)
+    second = loss_key({key: points for key, points in common.items() if key not in (first, "train_loss")})
+    for lead in filter(None, (first, second)):
+        tries = (_compare(lead, ours, theirs, shift) for shift in ((0,) if alike else (0, 1, -1)))
+        found = max(tries, key=lambda each: (each.opening, each.shared if each.shift == 0 else -1))
+        if found.shared:
+            return lead, found
+    return "", Agreement()
 
 
-def _compare(key: str, ours: Series, theirs: Series, rounding: Rounding, stepless: bool, shift: int) -> Agreement:
-    if stepless:
-        return _compare_in_order(key, ours, theirs, rounding)
-    left, right = Series(ours.steps + shift, ours.values).shared_with(theirs)
+def _must_be_shared(key: str, lead: str, ours: Account, theirs: Account, found: Agreement) -> bool:
+    """Whether our first point of a key would be theirs too, were both of one training."""
+    series = ours.trace.series
+    if key not in series:
+        return found.parts_at is None
+    step = int(series[key].steps[0]) + found.shift
+    if found.parts_at is not None and step >= found.parts_at:
+        return False  # It was rolled back.
+    if not (theirs.trace.cumulative and TIMING.search(key)):
+        return True
+    if key == "train_runtime":
+        return _close_together(lead, ours, theirs)
+    # A state keeps a launch's points up to its last checkpoint. A replay of the rest may differ in timings alone.
+    interval = first_save(theirs.trace) or 1
+    return step <= ((ours.trace.last_step or 0) - 1) // interval * interval
+
+
+def _close_together(lead: str, ours: Account, state: Account) -> bool:
+    """Whether a launch finished at the state's last value, and no later one wrote the state again without training."""
+    rounding = ours.trace.rounding | state.trace.rounding
+    closing = state.rows.get("train_loss")
+    if ours.trace.ending is not Ending.FINISHED or (closing and closing.values[-1] == 0):
+        return False
+    return bool(rounding.agree(lead, ours.rows[lead].values[-1:], state.rows[lead].values[-1:]).all())
+
+
+def _compare(key: str, ours: Account, theirs: Account, shift: int) -> Agreement:
+    rounding = ours.trace.rounding | theirs.trace.rounding
+    if ours.trace.unplaced or theirs.trace.unplaced:
+        found = _compare_in_order(key, ours.rows[key], theirs.rows[key], rounding)
+        if found.opening or any(each.trace.steps_estimated or key not in each.trace.series for each in (ours, theirs)):
+            return found
+    own = ours.trace.series[key]
+    left, right = Series(own.steps + shift, own.values).shared_with(theirs.trace.series[key])
     return _tally(key, left.values, right, rounding, shift)
 
 
@@ -105,13 +135,22 @@ def divergence(ours: Account, theirs: Account) -> int | None:
     """The first step at which two states differ in any key."""
     own, other = ours.trace.series, theirs.trace.series
     end = min(ours.trace.last_step or 0, theirs.trace.last_step or 0)
-    partings = [(key, _first_difference(own[key], other[key], end)) for key in own if key in other]
+    keys = [key for key in own if key in other]
+    if _evaluated_alike_on_start(own, other):
+        keys = [key for key in keys if key != "epoch" and not key.startswith("eval")]
+    partings = [(key, _first_difference(own[key], other[key], end)) for key in keys]
     closed = [each.trace.last_step for each in (ours, theirs) if each.trace.ending is Ending.FINISHED]
     # A script often evaluates once more after training, which replaces the last step's figures in the final state.
     replaced = closed[0] if len(closed) == 1 else None
     return min(
         (step for key, step in partings if step is not None and (step != replaced or key == "loss")), default=None
     )
+
+
+def _evaluated_alike_on_start(ours: Metrics, theirs: Metrics) -> bool:
+    """Such states share their first launch, and each resume has evaluated its checkpoint over again."""
+    timings = [(points.at(0), theirs[key].at(0)) for key, points in ours.items() if key in theirs and TIMING.search(key)]
+    return any(left is not None and left == right for left, right in timings)
 
 
 def _first_difference(ours: Series, theirs: Series, end: int) -> int | None:

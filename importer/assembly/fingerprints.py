@@ -6,13 +6,13 @@ from importer.model import Metrics
 
 
 def first_point(series: Metrics) -> str:
-    """The first step's first loss, else its first value that is no epoch. Empty if there is no point.
+    """The first loss at the step that was logged first, else its first value that is no epoch. Empty without points.
 
     The step itself is left out, since a console's steps may be fitted anew when more evidence turns up.
     """
     if not series:
         return ""
-    step = min(points.steps[0] for points in series.values())
+    step = series[min(series, key=lambda key: key == "epoch")].steps[0]
     keys = [key for key, points in series.items() if points.steps[0] == step]
     key = min(keys, key=lambda key: ("loss" not in key.lower(), key == "epoch"))
     return f"{key}={float(series[key].values[0])!r}"

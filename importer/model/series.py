@@ -69,9 +69,12 @@ _NOT_TRAINING = re.compile(r"eval|val|test|scale", re.IGNORECASE)
 
 
 def loss_key(series: Metrics) -> str | None:
-    """The training loss: of the keys named like a loss, the one that is logged most often, then the plainest."""
-    keys = [key for key in series if "loss" in key.lower()]
-    return min(keys, key=lambda key: (bool(_NOT_TRAINING.search(key)), -len(series[key]), len(key)), default=None)
+    """The training loss: of the keys named like a loss, the one logged most often, then a total, then the plainest."""
+
+    def rank(key: str) -> tuple[bool, int, bool, int]:
+        return bool(_NOT_TRAINING.search(key)), -len(series[key]), "total" not in key.lower(), len(key)
+
+    return min((key for key in series if "loss" in key.lower()), key=rank, default=None)
 
 
 _EPOCH_ROUNDING = 0.005  # Writers that keep every other digit print the epoch to two decimals.

@@ -101,6 +101,7 @@ class Training:
     resumes: tuple[Resume, ...] = ()
     forked_from: str | None = None
     failure: Failure | None = None
+    followed: bool = False  # Another training began after it in the same file, so it can no longer be running.
     last_step: int | None = None
     planned_steps: int | None = None
     diverged_at: int | None = None

@@ -49,6 +49,7 @@ def build(group: Group) -> Training:
         resumes=tuple(dict.fromkeys(Resume(leg.resumed_from, leg.evidence) for leg in stepped if leg.resumed)),
         forked_from=(group.history.forked_from if group.history else None) or group.forked_from,
         failure=failure,
+        followed=any(account.followed for account in legs[-1].accounts),
         last_step=stepped[-1].last if stepped else None,
         planned_steps=(stepped[-1].setup.planned_steps if stepped else None) or setup.planned_steps,
         diverged_at=outcomes.diverged_at(series),

@@ -11,8 +11,9 @@ def in_order(legs: list[Leg]) -> list[Leg]:
         return legs
     if all(_began(leg) is not None for leg in legs):
         return _in_file_order(sorted(legs, key=lambda leg: _began(leg) or 0))
-    ordered = sorted((leg for leg in legs if leg.start is not None), key=_progress)
-    ordered = _in_file_order(ordered)
+    interval = min((leg.interval for leg in legs if leg.interval), default=1)
+    ordered = sorted((leg for leg in legs if leg.start is not None), key=lambda leg: _progress(leg, interval))
+    ordered = _in_file_order(_finish_last(ordered))
     for leg in sorted((leg for leg in legs if leg.start is None), key=lambda each: each.accounts[0].index):
         ordered.insert(_position_of_stepless(leg, ordered), leg)
     return ordered
@@ -22,15 +23,23 @@ def _began(leg: Leg) -> int | None:
     return min((account.outline.started for account in leg.accounts if account.outline.started), default=None)
 
 
-def _progress(leg: Leg) -> tuple[int, bool, int, int]:
+def _progress(leg: Leg, interval: int) -> tuple[int, bool, int, int]:
     """Of launches from one checkpoint, the one that got furthest is the one that was not tried again."""
     taken_over = leg.base if leg.resumed_from is not None else (leg.first_logged or leg.start or 0) - 1
-    return (
-        taken_over // (leg.interval or 1) * (leg.interval or 1),
-        leg.ending is Ending.FINISHED,
-        leg.last or 0,
-        leg.modified,
-    )
+    from_scratch = not leg.resumed and (leg.start or 0) <= 1
+    return -1 if from_scratch else taken_over // interval, leg.ending is Ending.FINISHED, leg.last or 0, leg.modified
+
+
+def _finish_last(legs: list[Leg]) -> list[Leg]:
+    """A resume that went further back and then finished came after those that it overtook: nothing follows a finish."""
+    finisher = max((leg for leg in legs if leg.resumed and leg.ending is Ending.FINISHED), key=_last, default=None)
+    if finisher is None or any(_last(leg) > _last(finisher) for leg in legs):
+        return legs
+    return [*(leg for leg in legs if leg is not finisher), finisher]
+
+
+def _last(leg: Leg) -> tuple[int, int]:
+    return leg.last or 0, leg.base if leg.ending is Ending.FINISHED else -1
 
 
 def _in_file_order(legs: list[Leg]) -> list[Leg]:

@@ -35,11 +35,11 @@ def with_history(
     legs: list[Leg], history: History, checkpoints: Collection[int], save_interval: int | None
 ) -> list[Leg]:
     state = _State(history.main, _all_points(history), history.last, checkpoints, save_interval)
-    legs = (
-        legs
-        if any(leg.start is not None for leg in legs)
-        else _around_stepless(legs, _stale_legs(history, state), state)
-    )
+    if all(leg.start is None for leg in legs):
+        legs = _around_stepless(legs, _stale_legs(history, state), state)
+    first = next(leg for leg in legs if leg.start is not None)
+    if history.fork_step is not None and (first.start or 0) > history.fork_step and first.resumed_from is None:
+        first.resumed, first.resumed_from = True, history.fork_step
     count = _count_authors(legs, state)
     authors = _with_unseen(legs[:count], state)
     _share_out(authors, state)

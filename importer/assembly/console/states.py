@@ -39,6 +39,8 @@ def place(trace: Trace, history: Trace | None, setup: Setup) -> Trace:
             known[unplaced.roles == Role.TWIN] = UNKNOWN
     if (every := whole_number(merged.params.get("save_steps"))) and every > 0 and trace.first_step:
         saves.add((trace.first_step - 1) // every * every)
+    if plan.per_epoch and "epoch" in merged.params.get("save_strategy", "").lower() and trace.first_step:
+        saves.add(round((trace.first_step - 1) // plan.per_epoch * plan.per_epoch))
     return placed(trace, plan, known, [step for step in saves if step])
 
 

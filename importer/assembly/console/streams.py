@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from itertools import zip_longest
 
+from importer.assembly.console.dealing import dealt
 from importer.model import Cause, Ending, Setup, Source, Trace
 from importer.parsers.console.steps.placing import placed, plan_of
 
@@ -66,6 +67,9 @@ def _pairs(ours: Sequence[Trace], theirs: Sequence[Trace]) -> Iterator[tuple[Tra
     """The launches of both streams in order. A stream has no trace of a launch that printed nothing to it."""
     if len(ours) == len(theirs):
         yield from zip(ours, theirs, strict=True)
+        return
+    if parts := dealt(ours, theirs):
+        yield from zip(parts, theirs, strict=True)
         return
     waiting = list(theirs)
     for index, trace in enumerate(ours):

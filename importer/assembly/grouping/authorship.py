@@ -2,7 +2,7 @@
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
-from importer.assembly.comparison import agreement
+from importer.assembly.comparison import Agreement, agreement
 from importer.assembly.grouping.candidates import Neighbourhood, Openings
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
 from importer.assembly.groups import Attempt, Group, History
@@ -19,11 +19,12 @@ def link_to_histories(roster: Roster) -> None:
     for attempt, group in _candidates(roster, stepped, nearby):
         assert group.history
         named = group in roster.histories_in(roster.output_folder(attempt))
-        if count := _values_repeated(attempt, group.history, named):
+        if found := _values_repeated(attempt, group.history, named):
             nearness = paths.nearness(attempt.first.path, group.main.path)
             elsewhere = not named and (writes_elsewhere(attempt, group) or _has_own_history(roster, attempt))
-            if not elsewhere or (_moved_on(attempt, group.history)):
-                scored.append(((named, count, nearness, attempt.time, attempt.first.index), attempt, group))
+            if not elsewhere or _moved_on(attempt, group.history):
+                rank = (named, found.opening, round(found.digits), nearness, attempt.time, attempt.first.index)
+                scored.append((rank, attempt, group))
     for _, attempt, group in sorted(scored, key=lambda each: each[0], reverse=True):
         roster.join(attempt, group, "repeats the values of its state")
     # Of several starts that name one folder, the last wrote what lies there now.
@@ -43,10 +44,11 @@ def _candidates(roster: Roster, attempts: list[Attempt], nearby: Neighbourhood[G
                 (owners[account], group): None for account in openings.within(series[lead].values, group.main.path)
             }
     matched = {attempt for attempt, _ in pairs}
+    of_siblings = Neighbourhood((attempt.first.home, attempt.time, group) for attempt, group in pairs)
     for attempt in attempts:
         groups = roster.histories_in(roster.output_folder(attempt))
         if attempt not in matched and attempt.outline.keys:
-            groups = groups + _around(attempt, nearby)
+            groups = groups + _around(attempt, nearby) + of_siblings.inside(attempt.first.home, attempt.time)
         pairs |= {(attempt, group): None for group in groups}
     return list(pairs)
 
@@ -56,17 +58,16 @@ def _around(attempt: Attempt, nearby: Neighbourhood[Group]) -> list[Group]:
     return nearby.around(home, time)
 
 
-def _values_repeated(attempt: Attempt, history: History, named: bool) -> int:
+def _values_repeated(attempt: Attempt, history: History, named: bool) -> Agreement | None:
     found = max((agreement(each, history.main) for each in attempt.accounts), key=lambda each: each.opening)
-    if not (
-        named or found.convinces(neighbours=attempt.first.home in (history.main.home, paths.parent(history.main.home)))
-    ):
-        return 0
+    neighbours = attempt.first.home in (history.main.home, paths.parent(history.main.home))
+    if not (found.opening and (named or found.convinces(neighbours=neighbours))):
+        return None
     if found.complete or not attempt.fresh:
-        return found.opening
+        return found
     # A start that parts from the history before it can have saved is another training with the same seed.
     earliest = min([first_save(history.main.trace), *history.checkpoint_steps])
-    return found.opening if (found.parts_at or 0) > earliest else 0
+    return found if (found.parts_at or 0) > earliest else None
 
 
 def _has_own_history(roster: Roster, attempt: Attempt) -> bool:

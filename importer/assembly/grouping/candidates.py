@@ -13,30 +13,33 @@ from importer.model import Floats, Integers
 
 Item = TypeVar("Item")
 
-_WINDOW = 3
 _MOST = 24
 
 
-def shingles(values: Floats) -> Integers:
-    """A hash of each run of a few values, at the four digits that every writer keeps. Flat runs say nothing."""
-    if len(values) < _WINDOW:
-        return np.empty(0, np.int64)
+def _codes(values: Floats) -> Integers:
+    """Each value at the four digits that every writer keeps, in 20 bits."""
     with np.errstate(all="ignore"):
         size = np.abs(values.astype(np.float32).astype(np.float64))
         power = np.floor(np.log10(size))
         codes = np.nan_to_num(np.rint(size / 10 ** (power - 3)) + (power + 50) * 10_000, posinf=0, neginf=0)
-    first, second, third = (codes[offset : len(codes) - _WINDOW + 1 + offset].astype(np.int64) for offset in range(3))
+    return np.asarray(codes, np.int64)
+
+
+def _shingles(codes: Integers) -> Integers:
+    """A hash of each run of three values. Flat runs say nothing."""
+    first, second, third = codes[:-2], codes[1:-1], codes[2:]
     hashes: Integers = ((first << 40) | (second << 20) | third)[(first != second) | (second != third)]
     return hashes
 
 
 class Openings:
-    """Accounts by their first values, wherever they lie."""
+    """Accounts by their first values, wherever they lie. One with too few for a shingle goes by its first alone."""
 
     def __init__(self, accounts: Iterable[Account]) -> None:
         self._accounts: defaultdict[int, list[Account]] = defaultdict(list)
         for account in accounts:
-            for shingle in set(shingles(account.outline.opening).tolist()):
+            codes = _codes(account.outline.opening)
+            for shingle in set(_shingles(codes).tolist() or codes[:1].tolist()):
                 self._accounts[shingle].append(account)
         for crowd in self._accounts.values():
             crowd.sort(key=_path)
@@ -44,7 +47,8 @@ class Openings:
 
     def within(self, values: Floats, near: str) -> list[Account]:
         """Those whose first values turn up among these. Of a crowd of look-alikes, the ones nearest to a path."""
-        hashes = shingles(values)
+        codes = _codes(values)
+        hashes = np.append(codes[:1], _shingles(codes))
         found: dict[Account, None] = {}
         for shingle in np.unique(hashes[self._known[self._known.searchsorted(hashes)] == hashes]).tolist():
             crowd = self._accounts[shingle]

@@ -92,12 +92,22 @@ def _of_trainer(rows: Rows) -> Counted:
     rates = rows.column("learning_rate")
     twins &= np.isclose(rates[this], rates[last], rtol=1e-4, atol=0, equal_nan=True)
     roles[this[twins]] = Role.TWIN
+    training = np.flatnonzero(roles == Role.TRAINING)
+    replayed = _stalls(epochs[training])
+    earlier[training[replayed]] = training[replayed - 1]
 
     summaries = np.flatnonzero(roles == Role.SUMMARY)
     following = training.searchsorted(summaries)
     earlier[training[following[following < len(training)]]] = summaries[following < len(training)]
     stated = np.fmax(np.fmax(rows.column(STEP), rows.column("global_step")), rows.column("step"))
     return Counted(TRAINER, rows, kept, (roles == Role.TRAINING) | (roles == Role.SUMMARY), stated, earlier, roles)
+
+
+def _stalls(epochs: Floats) -> Integers:
+    """The rows that repeat an epoch which otherwise rises clearly with each row: a resume has replayed one row."""
+    rises = np.diff(epochs)
+    clear = np.append(rises, np.inf) > 2 * _EPOCH_NOISE
+    return np.flatnonzero((rises[1:] == 0) & clear[:-2] & clear[2:]) + 2
 
 
 def _role(shape: Shape) -> Role | None:

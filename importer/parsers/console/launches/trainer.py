@@ -21,10 +21,12 @@ _FIRST_DRAWS = 3
 def with_trainer_rows(trace: Trace, record: Record, earlier_saves: Collection[int]) -> Trace:
     counted, facts = record.counted, record.facts
     rows = record.rows if record.began_training or not record.launch.shows(Sign.INFERENCE) else record.rows[:0]
+    roles = counted.roles[rows]
+    roles[:1][roles[:1] == Role.TWIN] = Role.TRAINING  # The row that it repeats is another launch's.
     unplaced = Unplaced(
         rows={key: Series(*cells) for key, cells in counted.rows.cells(rows).items()},
-        roles=counted.roles[rows],
-        known=_known(record, rows),
+        roles=roles,
+        known=_known(record, rows, roles),
         ceilings=_ceilings(record, counted.rows.positions[rows]),
         times=filled_times(counted.times[rows]),
         bar=_bar(record),
@@ -33,20 +35,29 @@ def with_trainer_rows(trace: Trace, record: Record, earlier_saves: Collection[in
         asked_from=facts.asked_from,
         restored=any(mark.position < record.began_at for mark in record.marks(Sign.RESTORED)),
     )
+    if _had_nothing_to_do(unplaced):
+        return replace(trace, resumed=True, began_training=False)
     rounding = TRAINER_QUOTED if any(shape.quoted for shape in counted.rows.tables) else trace.rounding
     trace = replace(trace, unplaced=unplaced, rounding=rounding, elapsed=clocks.by_bar(record))
     trace = placed(trace, plan_of(trace.setup, unplaced), saves=earlier_saves)
     return trace if record.began_training else replace(trace, series={}, first_step=None, last_step=None)
 
 
-def _known(record: Record, rows: Integers) -> Integers:
+def _had_nothing_to_do(unplaced: Unplaced) -> bool:
+    """A resume of a finished training closes at once, with a loss of 0. Chains of jobs end in several."""
+    closing = unplaced.rows.get("train_loss")
+    stepped = (unplaced.roles == Role.TRAINING).any() or bool(unplaced.bar and unplaced.bar.reached)
+    return not stepped and closing is not None and closing.values[0] == 0
+
+
+def _known(record: Record, rows: Integers, roles: Integers) -> Integers:
     counted, bars, draws = record.counted, record.bars, record.draws
     stated = counted.steps[rows]
-    training = stated[counted.roles[rows] == Role.TRAINING]
+    training = stated[roles == Role.TRAINING]
     counts = (np.diff(training) > 0).all() and not np.isnan(training).any()  # Else it is some other `step`.
     known = np.where(counts & (stated >= 0) & (stated < MAX_STEP), stated, UNKNOWN).astype(np.int64)
     if len(draws):
-        single = np.flatnonzero(counted.roles[rows] != Role.TWIN)
+        single = np.flatnonzero(roles != Role.TWIN)
         redraws = redraws_around(bars, counted.rows.positions[rows[single]])
         # Where an evaluation's bar was redrawn first, the training's is the next.
         own = draws[np.minimum(draws.searchsorted(redraws), len(draws) - 1)]

@@ -52,16 +52,20 @@ class _Placer:
 
     def _choices(self, row: int, low: int, guess: float) -> list[tuple[int, bool]]:
         evidence = self._evidence
-        choices = []
+        choices: list[tuple[int, bool]] = []
         if interval := evidence.plan.eval_interval:
             choices += [(round(guess / interval) * interval, True), (-(-low // interval) * interval, True)]
         later = evidence.redraws[evidence.redraws.searchsorted(low, "right") :][:8]
-        choices += [(int(step), True) for step in sorted(later, key=lambda step: abs(step - guess))]
+        regular = round(guess / self._interval) * self._interval if self._interval and not self._by_epoch else None
+        nearest_first = sorted(later.tolist(), key=lambda step: (step != regular, abs(step - guess)))
+        if low == regular and len(evidence.redraws):
+            choices.append((low, True))
+        choices += [(step, True) for step in nearest_first]
         same_epoch = row > 0 and evidence.epochs[row - 1] == evidence.epochs[row]
         if same_epoch and (len(evidence.redraws) or not self._by_epoch or round(guess) == low):
             choices.append((low, True))
-        if not self._by_epoch and self._interval:
-            choices.append((round(guess / self._interval) * self._interval, False))
+        if regular is not None:
+            choices.append((regular, False))
         return choices
 
     def _highest(self, row: int, low: int) -> int:

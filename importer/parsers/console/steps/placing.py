@@ -28,6 +28,10 @@ def plan_of(setup: Setup, unplaced: Unplaced) -> Plan:
     )
 
 
+def row_steps(unplaced: Unplaced, setup: Setup) -> Integers:
+    return all_steps(Evidence(unplaced, plan_of(setup, unplaced), unplaced.known))[0]
+
+
 def placed(trace: Trace, plan: Plan, known: Integers | None = None, saves: Collection[int] = ()) -> Trace:
     unplaced = trace.unplaced
     assert unplaced
@@ -35,6 +39,7 @@ def placed(trace: Trace, plan: Plan, known: Integers | None = None, saves: Colle
     cells = {key: (points.steps, points.values) for key, points in unplaced.rows.items() if key not in _COUNTERS}
     own = {key: points for key, points in trace.series.items() if key not in unplaced.rows}
     resumed, resumed_from = resume(unplaced, np.unique(steps[unplaced.roles == Role.TRAINING]), saves)
+    steps = np.maximum(steps, resumed_from or 0)  # It evaluates its checkpoint while the bar still stands at 0.
     bar = unplaced.bar if unplaced.bar and unplaced.bar.proven else None
     shown = [step for step, _ in bar.first_draws] + ([bar.reached] if bar.reached else []) if bar else []
     shown += (save.step for save in trace.saves)
