@@ -61,7 +61,7 @@ class Record:
     reading: str = ""  # The digest of the version and config.
     extent: Extent | None = None
     live: bool = False  # A sync found that it may still go on.
-    partial: bool = False  # The run holds something from sources that are gone.
+    fullest: Extent | None = None  # What the files showed before sources were lost. None if none are missing.
     written: Mapping[str, str] = field(default_factory=dict)  # A digest for each tag that users may edit.
     artifacts: Mapping[str, str] = field(default_factory=dict)  # A digest for each.
 
@@ -88,8 +88,9 @@ def mark_of(tags: Mapping[str, str]) -> Mark | None:
 
 def record_of(tags: Mapping[str, str]) -> Record:
     stored = _object(tags.get(RECORD))
-    if isinstance(extent := stored.get("extent"), dict):
-        stored["extent"] = _decode(Extent, extent)
+    for name in ("extent", "fullest"):
+        if isinstance(stored.get(name), dict):
+            stored[name] = _decode(Extent, stored[name])
     return _decode(Record, stored) or Record()
 
 

@@ -66,8 +66,9 @@ class Claims:
             self._taken.update([claim.entry, *claim.twins])
         return claim
 
-    def has_lost(self, mapped: MappedTraining, entry: Entry) -> bool:
-        before = entry.record.extent
+    def has_lost(self, mapped: MappedTraining, entry: Entry, *, ever: bool = False) -> bool:
+        """Whether the files show less than at the run's last write, or with `ever`, than before an earlier loss."""
+        before = entry.record.fullest if ever else entry.record.extent
         if before is None or before.digest == mapped.extent.digest:
             return False
         places = (each.place for each in entry.fingerprints)

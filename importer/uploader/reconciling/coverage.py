@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from importer.uploader.mapping import extents, tags
 from importer.uploader.mapping.mapped_training import MappedTraining
-from importer.uploader.matching.claims import Claim
+from importer.uploader.matching.claims import Claim, Claims
 from importer.uploader.matching.comparison import Comparison, Kind
 from importer.uploader.matching.ledger import Entry
 from importer.uploader.policy import Policy
@@ -17,7 +17,7 @@ class Coverage(Enum):
     REREAD = auto()  # Only the version or config is new, which changes nothing without `--refresh`.
 
 
-def judge(mapped: MappedTraining, claim: Claim, policy: Policy, *, has_lost: bool, nested: bool) -> Coverage:
+def judge(mapped: MappedTraining, claim: Claim, claims: Claims, policy: Policy, *, nested: bool) -> Coverage:
     """`nested` says that the run has nested launches."""
     if claim.entry is None or (before := claim.entry.record.extent) is None:
         return Coverage.FULL
@@ -28,12 +28,12 @@ def judge(mapped: MappedTraining, claim: Claim, policy: Policy, *, has_lost: boo
             return Coverage.REREAD
     if claim.restarted:
         return Coverage.FULL
-    if has_lost and not claim.regrouped:
+    if claims.has_lost(mapped, claim.entry) and not claim.regrouped:
         # What is left of a file gives other values only where a launch was abandoned, or steps are fitted anew.
         explicable = nested or mapped.training.steps_estimated or mapped.extent.modified <= before.modified
         went_on = extents.has_gained(before, mapped.extent) or (claim.disagrees and not explicable)
         return Coverage.PARTIAL if went_on or claim.entry.mark is None or claim.twins else Coverage.SHRUNK
-    return Coverage.PARTIAL if record.partial else Coverage.FULL
+    return Coverage.PARTIAL if claims.has_lost(mapped, claim.entry, ever=True) else Coverage.FULL
 
 
 def contradictions(

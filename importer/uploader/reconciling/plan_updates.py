@@ -58,7 +58,7 @@ def _update(plan: Plan, slot: Slot, main: Entry, policy: Policy, scratch: Path) 
         run, record = wanted.for_launch(plan.mapped, slot.launch, main.run.id), Record()
     else:
         run = _wanted_training(plan, main, policy, scratch)
-        record = Record(policy.reading, plan.mapped.extent, plan.live, plan.coverage is Coverage.PARTIAL)
+        record = Record(policy.reading, plan.mapped.extent, plan.live, plan.fullest)
     if plan.coverage is Coverage.PARTIAL:
         run = _remembering(run, slot.predecessors[0] if slot.is_new and slot.predecessors else slot.entry, slot.entry)
     return run_updates.reconcile(run, slot.entry, slot.comparison, record, slot.predecessors)

@@ -45,9 +45,7 @@ class Planner:
         policy = self._policy
         entries = [entry, *claim.twins]
         nested = [launch for one in entries for launch in self._ledger.launches(one)]
-        judged = coverage.judge(
-            mapped, claim, policy, has_lost=self._claims.has_lost(mapped, entry), nested=bool(nested)
-        )
+        judged = coverage.judge(mapped, claim, self._claims, policy, nested=bool(nested))
         reread = claim.regrouped or _is_reread(mapped, entry, policy)
         running = mapped.training.outcome is Outcome.RUNNING
         main = self._slot(mapped.content, entries, judged, running, reread)
@@ -57,6 +55,8 @@ class Planner:
             main = _successor(main, mapped.content)
         remembered = {each for one in entries for each in self._claims.remembered(mapped, one)}
         plan = Plan(mapped, judged, live, entry.run.tags.get(tags.IMPORT, policy.import_id), remembered, main)
+        if judged is Coverage.PARTIAL:
+            plan.fullest = entry.record.fullest or entry.record.extent
         self._add_launches(plan, nested, reread)
         return plan
 

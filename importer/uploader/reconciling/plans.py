@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from importer.model import Fingerprint, Launch
 from importer.uploader.mapping import bookkeeping, spelling, tags, wanted
-from importer.uploader.mapping.bookkeeping import Record
+from importer.uploader.mapping.bookkeeping import Extent, Record
 from importer.uploader.mapping.mapped_training import MappedTraining
 from importer.uploader.mapping.tags import Role
 from importer.uploader.matching.comparison import Comparison
@@ -63,6 +63,7 @@ class Plan:
     main: Slot
     launches: list[Slot] = field(default_factory=list)
     spare_launches: list[Entry] = field(default_factory=list)  # Nested runs that no launch in hand matches.
+    fullest: Extent | None = None  # Set while sources are missing.
     error: str = ""
 
     @property
