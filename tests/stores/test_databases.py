@@ -78,6 +78,19 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(opened, tmp_path):
     assert (tmp_path / "notes.txt").read_text().count("precious") == 10
 
 
+def test_a_folder_in_place_of_the_file_is_a_wrong_call(opened, tmp_path):
+    with pytest.raises(UsageError, match="names no file"):
+        opened(f"sqlite:///{tmp_path}")
+
+
+def test_a_commit_waits_for_a_slow_reader(sqlite_uri, opened):
+    store = opened(sqlite_uri)
+    with closing(sqlite3.connect(path_of(sqlite_uri), check_same_thread=False)) as other:
+        other.executescript("BEGIN; SELECT * FROM runs")
+        threading.Timer(0.6, other.rollback).start()
+        assert store.create_experiment("any").name == "any"
+
+
 def test_a_locked_file_is_named_and_works_once_it_is_free(sqlite_uri, opened, monkeypatch):
     monkeypatch.setattr(sqlite, "LOCK_PATIENCE", 0.05)
     store = opened(sqlite_uri)

@@ -111,12 +111,18 @@ def test_a_refusal_is_not_retried_and_names_its_remedy(front, store, reply, reme
     assert len(front.requests) == 1
 
 
-@pytest.mark.parametrize("uri", ["http://", "http://127.0.0.1:port", "127.0.0.1:5000", "localhost:5000", "mlflow.db"])
+@pytest.mark.parametrize(
+    "uri", ["http://", "http://127.0.0.1:port", "htp://127.0.0.1:1", "127.0.0.1:5000", "localhost:5000", "mlflow.db"]
+)
 def test_a_mistyped_uri_is_a_wrong_call(opened, uri, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match="http://"):
         opened(uri)
     assert not list(tmp_path.iterdir())
+
+
+def test_spaces_around_a_pasted_uri_do_no_harm(front, opened, experiment):
+    assert opened(f" {front.url}\n").create_experiment(experiment).name == experiment
 
 
 def test_the_forecast_of_requests_is_what_is_sent(front, store, experiment):

@@ -9,7 +9,7 @@ import threading
 from importlib import import_module
 from typing import Any
 
-from importer.errors import StoreError
+from importer.errors import StoreError, UsageError
 from importer.redaction import redact
 
 _MIGRATING = threading.Lock()  # Alembic keeps the migration under way in a global.
@@ -33,6 +33,11 @@ def create_schema(uri: str, artifact_root: str) -> None:
         raise StoreError(
             f"Cannot create MLflow's tables ({one_line(error)}): check your access and disk space"
         ) from error
+
+
+def not_a_tracking_uri(uri: str) -> UsageError:
+    forms = "http://host:port, sqlite:///path or postgresql://host/database"
+    return UsageError(f"{redact(uri)} is not a tracking URI: write {forms}")
 
 
 def one_line(error: object) -> str:

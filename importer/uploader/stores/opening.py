@@ -10,6 +10,7 @@ from importer.errors import UsageError
 from importer.redaction import redact
 from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Store
+from importer.uploader.stores.library import not_a_tracking_uri
 from importer.uploader.stores.points import Throttle
 from importer.uploader.stores.sql.database import Database
 from importer.uploader.stores.sql.revisions import TESTED_REVISIONS
@@ -25,14 +26,12 @@ def open_store(
     uri: str, *, backend_store_uri: str | None = None, max_rate: float | None = None, read_only: bool = False
 ) -> Store:
     """Open a tracking URI. `max_rate` is in points per second. `read_only` creates no file and no schema."""
-    throttle = Throttle(max_rate)
+    uri, throttle = uri.strip(), Throttle(max_rate)
     if _scheme(uri) in _SERVER_SCHEMES:
         server = _open_server(uri, throttle)
         return _pair(server, backend_store_uri, throttle, read_only) if backend_store_uri else server
     if "://" not in uri and not uri.startswith("file:") and not os.path.isdir(uri):
-        raise UsageError(
-            f"{redact(uri)} is not a tracking URI: write http://host:port, sqlite:///path or postgresql://host/database"
-        )
+        raise not_a_tracking_uri(uri)
     if backend_store_uri:
         raise UsageError(f"--backend-store-uri needs the server's URL as --tracking-uri, not {redact(uri)}")
     if database := _database(uri, read_only):

@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from importer.errors import StoreError
+from importer.errors import StoreError, UsageError
 from importer.redaction import redact
 from importer.uploader.stores.api.calls import Json, Recovery, RefusedError
-from importer.uploader.stores.library import mlflow_module, one_line
+from importer.uploader.stores.library import mlflow_module, not_a_tracking_uri, one_line
 
 _REFUSALS = ("BAD_REQUEST", "INVALID_PARAMETER_VALUE", "RESOURCE_ALREADY_EXISTS", "RESOURCE_DOES_NOT_EXIST")
 
@@ -24,7 +24,11 @@ class InProcess:
         try:
             _require_own_revision(uri, may_be_empty=not read_only)
             self._client = mlflow_module("tracking").MlflowClient(uri)
+        except ModuleNotFoundError as error:
+            raise UsageError(f"{self.name} needs the driver {error.name}: install it, or name another") from error
         except Exception as error:  # MLflow's, SQLAlchemy's, or a driver's.
+            if "unsupported URI" in str(error):  # Only MLflow knows which schemes its plugins add.
+                raise not_a_tracking_uri(uri) from error
             remedy = "check the URI, or give the URL of the MLflow server that uses this store"
             raise StoreError(f"MLflow cannot open {self.name} ({one_line(error)}): {remedy}") from error
 

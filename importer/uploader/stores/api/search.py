@@ -9,8 +9,8 @@ import numpy as np
 from importer.model import Series
 from importer.uploader.stores.api.calls import Api, Json, RefusedError
 from importer.uploader.stores.base import Experiment, StoredRun
+from importer.uploader.stores.parallel import slices
 from importer.uploader.stores.points import stored_series
-from importer.uploader.stores.workers import slices
 
 _RUNS_PER_PAGE = 1000
 _POINTS_PER_PAGE = 25_000

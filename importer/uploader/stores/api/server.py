@@ -59,9 +59,8 @@ class Server:
         path = f"/api/2.0/mlflow/{endpoint}"
         if endpoint in _READS:
             reply = self._retried(lambda timeout: self._send("GET", path, {}, timeout, params=request), recover)
-            if (
-                endpoint.startswith("experiments/") and "experiment" not in reply
-            ):  # A first call is always one of these.
+            # A first call always asks for an experiment.
+            if endpoint.startswith("experiments/") and "experiment" not in reply:
                 raise self._not_mlflow(200)
             return reply
         headers = {"Content-Type": "application/json"}

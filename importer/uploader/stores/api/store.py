@@ -12,8 +12,8 @@ from importer.uploader.stores.api import batches, search
 from importer.uploader.stores.api.calls import Api, Json, RefusedError
 from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Experiment, NewRun, RunUpdate, StoredRun
+from importer.uploader.stores.parallel import map_in_threads
 from importer.uploader.stores.points import Throttle
-from importer.uploader.stores.workers import Workers
 
 
 class ApiStore:
@@ -21,7 +21,7 @@ class ApiStore:
         self.artifacts = artifacts
         self._api = api
         self._throttle = throttle
-        self._workers = Workers(api.connections)
+        self._connections = api.connections
 
     def experiment(self, name: str) -> Experiment | None:
         with self._essential():
@@ -60,11 +60,11 @@ class ApiStore:
         with self._essential():
             keys = search.run_data(self._api, runs, "metrics")
             wanted = [(run.id, key) for run, of_run in zip(runs, keys, strict=True) for key in of_run]
-            series = iter(self._workers.map(lambda which: search.history(self._api, *which), wanted))
+            series = iter(map_in_threads(lambda which: search.history(self._api, *which), wanted, self._connections))
         return [{key: next(series) for key in of_run} for of_run in keys]
 
     def create(self, experiment: Experiment, runs: Sequence[NewRun]) -> list[StoredRun | RunError]:
-        return self._workers.map(partial(self._create, experiment), runs)
+        return map_in_threads(partial(self._create, experiment), runs, self._connections)
 
     def update(self, updates: Sequence[RunUpdate]) -> list[RunError | None]:
         """Three stages, each spread over all connections, so that one long run is as fast as many short ones."""
@@ -90,17 +90,16 @@ class ApiStore:
             ((index, partial(self._send_points, updates[index], points[index], turn)) for turn, index in turns),
             ((index, partial(self._finish, updates[index])) for index in everyone),
         ):
-            self._workers.map(attempt, stage)
+            map_in_threads(attempt, stage, self._connections)
         return errors
 
     def delete(self, runs: Sequence[StoredRun]) -> None:
         with self._essential():
-            self._workers.map(lambda run: self._api.call("runs/delete", {"run_id": run.id}), runs)
+            map_in_threads(lambda run: self._api.call("runs/delete", {"run_id": run.id}), runs, self._connections)
 
     def close(self) -> None:
         self._throttle.close()
         self._api.close()
-        self._workers.close()
 
     def _create(self, experiment: Experiment, run: NewRun) -> StoredRun | RunError:
         def created_already() -> Json | None:

@@ -21,8 +21,8 @@ from tenacity import Retrying, retry_if_exception, stop_before_delay, wait_rando
 from importer.errors import StoreError, UsageError
 from importer.redaction import redact
 from importer.uploader.stores import library
+from importer.uploader.stores.parallel import slices
 from importer.uploader.stores.sql.database import POINT, Points, Result, Row, Session, marks
-from importer.uploader.stores.workers import slices
 
 Connection: TypeAlias = psycopg.Connection[Row]
 
@@ -90,7 +90,7 @@ class Postgres:
             reraise=True,
         )
         try:
-            return retrying(self._transact, work)
+            return retrying(lambda: self._transact(work))
         except psycopg.Error as error:
             cause = library.one_line(error)
             raise StoreError(f"Cannot use {self.name} ({cause}): {_remedy(error)}") from error

@@ -20,6 +20,7 @@ from importer.uploader.stores import library
 from importer.uploader.stores.sql.database import POINT, Points, Result, Row, Session, marks
 
 LOCK_PATIENCE = 30.0
+_LOCK_WAIT = 0.25  # In one call to SQLite, during which Ctrl-C goes unheard.
 _ROWS_PER_STATEMENT = 250  # Many rows a statement spare the per-row calls, and free other threads for longer.
 _CACHE_KIB = 128 * 1024  # Holds a whole transaction, so that readers are shut out only while it commits.
 
@@ -44,7 +45,7 @@ class Sqlite:
     def __init__(self, uri: str, read_only: bool) -> None:
         _, slashes, path = uri.partition(":///")
         path = unquote(path.partition("?")[0]).removeprefix("file:")
-        if not slashes or path in ("", ":memory:"):
+        if not slashes or path == ":memory:" or Path(path).is_dir():
             raise UsageError(f"{uri} names no file: write sqlite:///relative/path.db or sqlite:////absolute/path.db")
         self._path = Path(path).absolute()
         self._read_only = read_only
@@ -76,14 +77,18 @@ class Sqlite:
 
     def read(self, work: Callable[[Session], Result]) -> Result:
         with self._lock, self._explained():
-            return work(_Session(self._connect()))
+            return _once_unlocked(lambda: work(_Session(self._connect())))
 
     def write(self, work: Callable[[Session], Result]) -> Result:
         with self._lock, self._explained():
             self._let_others_write()
-            with self._connect() as connection:
-                connection.execute("BEGIN IMMEDIATE")
+            connection = _once_unlocked(self._connect)
+            try:
+                _once_unlocked(lambda: connection.execute("BEGIN IMMEDIATE"))
                 result = work(_Session(connection))
+                _once_unlocked(connection.commit)
+            finally:
+                connection.rollback()
             self._last_commit = time.monotonic()
             return result
 
@@ -95,12 +100,13 @@ class Sqlite:
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
             # Even a reader opens the file for writing: it may have to roll back what a killed writer left.
-            self._connection = sqlite3.connect(
-                self._path, LOCK_PATIENCE, isolation_level=None, check_same_thread=False, cached_statements=1024
+            connection = sqlite3.connect(
+                self._path, _LOCK_WAIT, isolation_level=None, check_same_thread=False, cached_statements=1024
             )
-            self._connection.executescript(
+            connection.executescript(
                 f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA temp_store = MEMORY; PRAGMA query_only = {self._read_only}"
             )
+            self._connection = connection
         return self._connection
 
     def _let_others_write(self) -> None:
@@ -115,10 +121,24 @@ class Sqlite:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "check that it is MLflow's database")
+            remedy = _REMEDIES.get(_code(error), "check that it is MLflow's database")
             raise StoreError(f"Cannot use {self.name} ({error}): {remedy}") from error
         except OSError as error:
             raise StoreError(f"Cannot use {self.name} ({error.strerror}): check the path and your access") from error
+
+
+def _once_unlocked(call: Callable[[], Result]) -> Result:
+    deadline = time.monotonic() + LOCK_PATIENCE
+    while True:
+        try:
+            return call()
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _revision(session: Session) -> str | None:
@@ -144,8 +164,8 @@ class _Session:
     def insert_points(self, batch: Sequence[Points]) -> None:
         for points in batch:
             cells: list[object] = [None] * (4 * len(points.steps))
-            for offset, column in enumerate((points.steps, points.times, points.values, points.is_nan.view(np.uint8))):
-                cells[offset::4] = column.tolist()
+            cells[0::4], cells[1::4] = points.steps.tolist(), points.times.tolist()
+            cells[2::4], cells[3::4] = points.values.tolist(), points.is_nan.view(np.uint8).tolist()
             for start in range(0, len(cells), 4 * _ROWS_PER_STATEMENT):
                 part = cells[start : start + 4 * _ROWS_PER_STATEMENT]
                 self._connection.execute(_insert_points(len(part) // 4), [points.run_id, points.key, *part])

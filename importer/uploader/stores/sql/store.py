@@ -13,11 +13,11 @@ from importer.errors import RunError, StoreError
 from importer.model import Metrics
 from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Experiment, NewRun, RunUpdate, StoredRun
+from importer.uploader.stores.parallel import map_in_threads, slices
 from importer.uploader.stores.points import Throttle, stored_series
 from importer.uploader.stores.sql import writes
 from importer.uploader.stores.sql.database import Database, Points, Row, Session
 from importer.uploader.stores.sql.revisions import WITH_WORKSPACES
-from importer.uploader.stores.workers import Workers, slices
 
 _RUNS_AT_ONCE = 500
 _POINTS_IN_FLIGHT = 200_000  # Over all connections: a transaction lasts under a second.
@@ -39,7 +39,7 @@ class SqlStore:
         self._database = database
         self._artifacts = artifacts
         self._throttle = throttle
-        self._workers = Workers(database.connections)
+        self._connections = database.connections
         self._blank = revision is None
         scoped = revision in WITH_WORKSPACES
         self._in_scope, self._scope = ("e.workspace = ?", [workspace or "default"]) if scoped else ("TRUE", [])
@@ -84,7 +84,7 @@ class SqlStore:
         return list(self._pairs("params", [run.id for run in runs]))
 
     def histories(self, runs: Sequence[StoredRun]) -> list[Metrics]:
-        return self._workers.map(self._history, runs)
+        return map_in_threads(self._history, runs, self._connections)
 
     def create(self, experiment: Experiment, runs: Sequence[NewRun]) -> list[StoredRun | RunError]:
         if not runs:
@@ -114,7 +114,6 @@ class SqlStore:
     def close(self) -> None:
         self._throttle.close()
         self._database.close()
-        self._workers.close()
 
     def _before_writing(self, experiment_id: str) -> None:
         """A subclass's chance to refuse."""
@@ -131,8 +130,8 @@ class SqlStore:
         self._before_writing(updates[0].run.experiment_id)
         errors = self._database.write(partial(writes.begin_updates, updates=updates))
         accepted = [update for update, error in zip(updates, errors, strict=True) if error is None]
-        size = self._throttle.portion(_POINTS_IN_FLIGHT // self._database.connections)
-        self._workers.map(self._add_points, writes.point_batches(accepted, size))
+        size = self._throttle.portion(_POINTS_IN_FLIGHT // self._connections)
+        map_in_threads(self._add_points, writes.point_batches(accepted, size), self._connections)
         for index, update in enumerate(updates):
             errors[index] = errors[index] or self._upload(update)
         accepted = [update for update, error in zip(updates, errors, strict=True) if error is None]

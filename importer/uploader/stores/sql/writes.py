@@ -46,9 +46,10 @@ def read_pairs(session: Session, table: str, run_ids: Sequence[str]) -> dict[str
 def begin_updates(session: Session, updates: Sequence[RunUpdate]) -> list[RunError | None]:
     """Write what comes before the points, for the updates that MLflow would accept."""
     ids = [update.run.id for update in updates]
-    stages = dict(session.query(f"SELECT run_uuid, lifecycle_stage FROM runs WHERE run_uuid IN {marks(len(ids))}", ids))
+    sql = f"SELECT run_uuid FROM runs WHERE lifecycle_stage = 'active' AND run_uuid IN {marks(len(ids))}"
+    active = {run_id for (run_id,) in session.query(sql, ids)}
     params = read_pairs(session, "params", [update.run.id for update in updates if update.params])
-    errors = [_refusal(update, stages.get(update.run.id), params.get(update.run.id, {})) for update in updates]
+    errors = [_refusal(update, update.run.id in active, params.get(update.run.id, {})) for update in updates]
     accepted = [update for update, error in zip(updates, errors, strict=True) if error is None]
     _set_tags(session, ((update.run.id, update.opening_tags) for update in accepted))
     rows = [(update.run.id, *param) for update in accepted for param in update.params.items()]
@@ -56,8 +57,8 @@ def begin_updates(session: Session, updates: Sequence[RunUpdate]) -> list[RunErr
     return errors
 
 
-def _refusal(update: RunUpdate, stage: str | None, params: Mapping[str, str]) -> RunError | None:
-    if stage != "active":
+def _refusal(update: RunUpdate, is_active: bool, params: Mapping[str, str]) -> RunError | None:
+    if not is_active:
         return RunError(f"Run {update.run.id} has been deleted")
     if changed := [key for key, value in params.items() if update.params.get(key, value) != value]:
         return RunError(f"Run {update.run.id} has another value of the param {changed[0]}, which cannot be changed")
