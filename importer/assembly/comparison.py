@@ -149,7 +149,9 @@ def divergence(ours: Account, theirs: Account) -> int | None:
 
 def _evaluated_alike_on_start(ours: Metrics, theirs: Metrics) -> bool:
     """Such states share their first launch, and each resume has evaluated its checkpoint over again."""
-    timings = [(points.at(0), theirs[key].at(0)) for key, points in ours.items() if key in theirs and TIMING.search(key)]
+    timings = [
+        (points.at(0), theirs[key].at(0)) for key, points in ours.items() if key in theirs and TIMING.search(key)
+    ]
     return any(left is not None and left == right for left, right in timings)
 
 

@@ -78,6 +78,14 @@ class Attempt:
         return self.start is not None and self.resumed is False
 
     @property
+    def homes(self) -> list[str]:
+        return list(dict.fromkeys(each.home for each in self.accounts))
+
+    @property
+    def folder(self) -> str | None:
+        return next((each.folder for each in self.accounts if each.folder), None)
+
+    @property
     def output_dir(self) -> str | None:
         return next((each.output_dir for each in self.accounts if each.output_dir), None)
 
@@ -98,6 +106,11 @@ class Attempt:
         planned, last = self.planned_steps, self.last
         reached = planned is not None and last is not None and last >= planned
         return reached or any(account.trace.ending is Ending.FINISHED for account in self.accounts)
+
+    def lies_beside(self, other: Attempt) -> bool:
+        """Whether the two have files of one format in one folder."""
+        own = {(each.home, each.source.format) for each in self.accounts}
+        return any((each.home, each.source.format) in own for each in other.accounts)
 
     def plans_as(self, other: Attempt) -> bool:
         return self.planned_steps is not None and self.planned_steps == other.planned_steps

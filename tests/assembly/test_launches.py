@@ -183,3 +183,46 @@ def test_folders_that_end_alike_on_one_disk_are_different_folders():
     first = launch(losses(10, 130), setup=writing_to("/data/first/outputs/final"))
     other = launch(cause=Cause.CUDA_OOM, setup=writing_to("/data/second/outputs/final"))
     assert len(assemble(log("1.log", first), log("2.log", other))) == 2
+
+
+def resumed(first, last, seed=0, **fields):
+    return launch(losses(first, last, seed), resumed=True, resumed_from=first - 10, **fields)
+
+
+def test_two_tries_from_one_checkpoint_both_find_the_launch_that_saved_it():
+    logs = launch(losses(10, 130)), resumed(110, 150, 1), resumed(110, 300, 2)
+    assert len(only(*(log(f"{number}.out", trace) for number, trace in enumerate(logs))).launches) == 3
+
+
+def test_a_resume_from_an_older_checkpoint_that_finishes_is_the_last_launch():
+    logs = launch(losses(10, 230)), resumed(110, 400, 1, ending=Ending.FINISHED), resumed(210, 280, 2)
+    training = only(*(log(f"{number}.out", trace) for number, trace in enumerate(logs)))
+    assert (training.outcome, curve(training)) == (Outcome.FINISHED, losses(10, 100) | losses(110, 400, 1))
+
+
+def test_only_the_last_training_of_a_log_can_still_be_running():
+    trainings = assemble(log("nohup.out", launch(losses(10, 50)), launch(losses(10, 50, 1))))
+    assert [training.followed for training in trainings] == [True, False]
+
+
+def events(folder, points, minute=0, **options):
+    return log(
+        f"{folder}/events-{minute}", launch(points, minute=minute, **options), format="tensorboard", folder=folder
+    )
+
+
+def test_event_folders_of_a_training_and_its_evaluation_are_one_run():
+    training = only(events("fit/train", losses(0, 90)), events("fit/test", losses(0, 90, 1)))
+    assert (training.name, curve(training), curve(training, "test/loss")) == ("fit", losses(0, 90), losses(0, 90, 1))
+
+
+def test_a_folder_called_test_that_was_written_on_another_day_is_a_run_of_its_own():
+    trainings = assemble(events("fit/train", losses(0, 90)), events("fit/test", losses(0, 90, 1), minute=2000))
+    assert [list(training.series) for training in trainings] == [["loss"], ["loss"]]
+
+
+def test_a_table_that_repeats_two_event_files_is_of_their_launch():
+    training, validation = losses(0, 90), losses(0, 90, 1)
+    table = launch(training, series=launch(validation, key="val_loss").series)
+    logs = events("fit/logs", training), events("fit/logs", validation, minute=1, key="val_loss")
+    assert len(only(log("fit/history.csv", table, format="csv"), *logs).launches) == 1

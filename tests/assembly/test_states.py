@@ -105,3 +105,12 @@ def test_rotation_and_growth_leave_the_fingerprint_alone():
 def test_the_fingerprint_rule_is_the_one_that_stored_runs_were_made_with():
     (fingerprint,) = only(checkpoint("out", 100, {10: 2.5})).fingerprints
     assert (fingerprint.digest, fingerprint.place) == ("37e88107456876142f9aba42", "/archive/out")
+
+
+def test_a_resume_that_evaluates_its_checkpoint_again_stays_in_the_training():
+    def evaluations(runtime):
+        return [{"step": step, "eval_runtime": seconds} for step, seconds in ((0, 1.5), (100, runtime))]
+
+    points = losses(10, 200)
+    before, after = (checkpoint("out", step, points, extra=evaluations(step / 50)) for step in (100, 200))
+    assert len(only(before, after).launches) == 1

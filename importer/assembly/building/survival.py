@@ -4,26 +4,28 @@ from collections.abc import Collection, Sequence
 
 from importer.assembly.building.legs import Leg
 from importer.assembly.building.merging import between, overlay
-from importer.model import Metrics
+from importer.model import Ending, Metrics
 
 
 def find_resumes(legs: Sequence[Leg], checkpoints: Collection[int], save_interval: int | None) -> None:
     """Mark each launch that carries on an earlier one, with its checkpoint where the steps leave only one."""
     stepped = [leg for leg in legs if leg.start is not None]
+    interval = max((leg.interval for leg in stepped), default=0)  # A launch of few points understates it.
     for position, leg in enumerate(stepped):
         leg.resumed = leg.resumed or position > 0
         if leg.resumed and leg.resumed_from is None:
             saved = {*checkpoints, *(save.step for earlier in stepped[:position] for save in earlier.saves)}
-            leg.resumed_from = _checkpoint_before(leg, saved, save_interval)
+            saved |= {earlier.last or 0 for earlier in stepped[:position] if earlier.ending is Ending.FINISHED}
+            leg.resumed_from = _checkpoint_before(leg, saved, save_interval, interval)
 
 
-def _checkpoint_before(leg: Leg, saved: Collection[int], save_interval: int | None) -> int | None:
+def _checkpoint_before(leg: Leg, saved: Collection[int], save_interval: int | None, log_interval: int) -> int | None:
     start = leg.start or 0
     if leg.interval > 1 and leg.first_logged == start + leg.interval:
         return start  # It evaluated the checkpoint before its first step.
     step = newest_checkpoint(start - 1, saved, save_interval)
     # From an older checkpoint it would have logged sooner.
-    if step is not None and (not leg.interval or leg.first_logged is None or step >= leg.first_logged - leg.interval):
+    if step is not None and (not log_interval or leg.first_logged is None or step >= leg.first_logged - log_interval):
         return step
     return start if start in saved else None
 

@@ -15,6 +15,7 @@ from importer.assembly.grouping.overrides import Overrides
 from importer.assembly.grouping.places import Places
 from importer.assembly.grouping.relatives import merge_relatives
 from importer.assembly.grouping.roster import Roster
+from importer.assembly.grouping.splits import join_splits
 from importer.assembly.grouping.stepless import link_stepless
 from importer.assembly.groups import Group
 from importer.model import CheckpointFolder, Fate, Member, Omission, Source
@@ -34,7 +35,7 @@ class Grouping:
 def group(
     sources: Iterable[Source], folders: Sequence[CheckpointFolder] = (), overrides: Overrides = _NO_OVERRIDES
 ) -> Grouping:
-    joined, absorbed = join_streams(sorted(sources, key=lambda source: source.file.path))
+    joined, absorbed = join_streams(join_splits(sorted(sources, key=lambda source: source.file.path)))
     companions = [source for source in joined if source.companion and not source.traces]
     tellers = [source for source in joined if source.traces or not source.companion]
     known = [*(paths.parent(folder.path) for folder in folders), *map(home_of, companions)]

@@ -1,6 +1,6 @@
 """Accounts -> launches. One launch may be told by its console, its other ranks, its event file and a copy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
@@ -22,7 +22,7 @@ def attempts_of(accounts: list[Account]) -> list[Attempt]:
     for ours, theirs, reason in (*peers(accounts), *_repeaters(logging, neighbours), *_addenda(logging, neighbours)):
         _join(attempts, ours, theirs, reason)
     for ours, theirs, reason in _second_writers(logging, neighbours):
-        if not _keys(attempts[ours].accounts) & _keys(attempts[theirs].accounts):
+        if not _keys(attempts[ours], ours.source.format) & _keys(attempts[theirs], ours.source.format):
             _join(attempts, ours, theirs, reason)
     return list(dict.fromkeys(attempts.values()))
 
@@ -59,7 +59,11 @@ def _repeaters(accounts: list[Account], neighbours: Neighbourhood[Account]) -> l
     openings = Openings(accounts)
     pairs: dict[frozenset[Account], tuple[Account, Account]] = {}
     for account in accounts:
-        near = [each for each in neighbours.inside(account.home, _time(account)) if _may_repeat(account, each)]
+        # Event files usually lie a folder below the rest.
+        homes = (account.home, paths.parent(account.home)) if account.folder else (account.home,)
+        near = [
+            each for home in homes for each in neighbours.inside(home, _time(account)) if _may_repeat(account, each)
+        ]
         for other in (*openings.within(account.outline.opening, account.path), *near):
             if other.source is not account.source and not _ran_apart(account, other):
                 pairs.setdefault(frozenset((account, other)), (account, other))
@@ -87,6 +91,8 @@ def _ran_apart(ours: Account, theirs: Account) -> bool:
         return True
     if left.first_logged is None or right.first_logged is None:
         return True
+    if left.lead != right.lead:
+        return left.starts_late != right.starts_late
     # Launches that replay the same steps to the same values still start at different ones.
     return abs(left.first_logged - right.first_logged) > max(left.interval, right.interval, 1)
 
@@ -155,8 +161,10 @@ def _is_added_to(added: Account, host: Account) -> bool:
     return trained.lead not in added.outline.keys or agreement(added, host).complete
 
 
-def _keys(accounts: Iterable[Account]) -> set[str]:
-    return {key for account in accounts for key in account.outline.keys} - {"epoch"}
+def _keys(attempt: Attempt, format: str) -> set[str]:
+    """Those that its files of one format hold. A file of another may repeat the keys of them all."""
+    alike = [account for account in attempt.accounts if account.source.format == format] or attempt.accounts
+    return {key for account in alike for key in account.outline.keys} - {"epoch"}
 
 
 def _time(account: Account) -> int:

@@ -13,6 +13,7 @@ from importer.assembly.groups import Attempt, Group
 
 _SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
 _CLOSE_LEVEL = 0.15
+_COMPARED = 3
 _RUN_ID = "wandb_run_id"
 
 
@@ -31,7 +32,7 @@ class _Claim(NamedTuple):
 
 def link_resumes(roster: Roster) -> None:
     stepped = [attempt for attempt in roster.attempts if attempt.start is not None]
-    nearby = Neighbourhood((attempt.first.home, attempt.time, attempt) for attempt in stepped)
+    nearby = Neighbourhood((home, attempt.time, attempt) for attempt in stepped for home in attempt.homes)
     by_name: defaultdict[str, list[Attempt]] = defaultdict(list)
     for attempt in stepped:
         for name in _names(attempt):
@@ -44,9 +45,9 @@ def link_resumes(roster: Roster) -> None:
         candidates += nearby.around(attempt.first.home, attempt.time)
         claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(attempt, other, before))}
         for other in sorted(claims, key=claims.__getitem__, reverse=True):
-            if _follow(
-                roster, attempt, roster.group_of(other), f"carries on the steps of {paths.name(other.first.path)}"
-            ):
+            reason = f"carries on the steps of {paths.name(other.first.path)}"
+            # Another try from the same checkpoint does not say where that checkpoint came from.
+            if _follow(roster, attempt, roster.group_of(other), reason) and other.start != attempt.start:
                 break
 
 
@@ -104,7 +105,6 @@ def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | 
     reaches = (attempt.start or 0) <= (other.last or 0) + (
         slack if attempt.outline.interval or other.outline.interval else other.start
     )
-    same_folder = attempt.first.home == other.first.home
     level = _gap_in_level(attempt, other)
     if not (named or _is_plausible(attempt, other, other in before, reaches, level)):
         return None
@@ -115,7 +115,7 @@ def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | 
         reaches,
         other in before,
         position,
-        same_folder,
+        attempt.lies_beside(other),
         -round(level or 0, 2),
         other.time,
     )
@@ -140,27 +140,25 @@ def _is_plausible(attempt: Attempt, other: Attempt, same_file: bool, reaches: bo
     ours, theirs = attempt.outline.keys, other.outline.keys
     if ours and theirs and 2 * len(ours & theirs) < min(len(ours), len(theirs)):
         return False
-    if attempt.first.folder and attempt.first.folder == other.first.folder:
+    if attempt.folder and attempt.folder == other.folder:
         return reaches or bool(attempt.resumed)
-    if not reaches or attempt.first.source.format != other.first.source.format:
+    same_plan, same_folder = attempt.plans_as(other), attempt.lies_beside(other)
+    if not reaches or not (same_folder or attempt.first.source.format == other.first.source.format):
         return False
-    same_plan = attempt.plans_as(other)
-    if level is None:
-        return same_plan and attempt.first.home == other.first.home
-    return level <= (_SAME_LEVEL if same_plan or attempt.first.home == other.first.home else _CLOSE_LEVEL)
+    too_few_to_refute = bool(attempt.resumed) and len(attempt.outline.opening) < _COMPARED
+    if same_plan and same_folder and (level is None or too_few_to_refute):
+        return True
+    return level is not None and level <= (_SAME_LEVEL if same_plan or same_folder else _CLOSE_LEVEL)
 
 
 def _gap_in_level(attempt: Attempt, other: Attempt) -> float | None:
     """How far a launch's first values lie from the other's at that step, as a share of the larger."""
     lead = attempt.outline.lead
-    if lead is None or lead not in other.outline.keys:
+    points = other.first.trace.series.get(lead or "")
+    if points is None:
         return None
-    values = other.first.rows[lead].values
-    position = ((attempt.outline.first_logged or 0) - (other.outline.first_logged or 0)) // (
-        other.outline.interval or 1
-    )
-    position = min(max(position, 0), len(values) - 1)
-    ours, theirs = attempt.outline.opening[:3], values[max(position - 1, 0) : position + 2]
+    position = min(int(points.steps.searchsorted(attempt.outline.first_logged or 0)), len(points) - 1)
+    ours, theirs = attempt.outline.opening[:_COMPARED], points.values[max(position - 1, 0) : position + 2]
     with np.errstate(all="ignore"):
         gap = np.abs(ours[:, None] - theirs) / np.maximum(np.abs(ours[:, None]), np.abs(theirs))
     return float(np.nan_to_num(gap, nan=0.0, posinf=1.0).min(axis=1).mean())

@@ -37,7 +37,7 @@ class Roster:
     def output_folder(self, attempt: Attempt) -> str | None:
         """Where in the archive a launch wrote its checkpoints."""
         named = self._places.find(attempt.output_dir, attempt.first.path)
-        return named or next((account.folder for account in attempt.accounts if account.folder), None)
+        return named or attempt.folder
 
     def loaded_folder(self, attempt: Attempt) -> str | None:
         return self._places.find(attempt.resumed_checkpoint, attempt.first.path)

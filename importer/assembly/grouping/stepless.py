@@ -14,7 +14,7 @@ _SIMILAR = 0.7
 
 def link_stepless(roster: Roster) -> None:
     stepless = [attempt for attempt in roster.attempts if attempt.start is None]
-    nearby = Neighbourhood((attempt.first.home, attempt.time, attempt) for attempt in roster.attempts)
+    nearby = Neighbourhood((home, attempt.time, attempt) for attempt in roster.attempts for home in attempt.homes)
     by_name: defaultdict[str, list[Attempt]] = defaultdict(list)
     for attempt in roster.attempts:
         for name in paths.parts_of(attempt.output_dir or "")[-1:]:

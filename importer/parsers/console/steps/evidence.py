@@ -1,12 +1,13 @@
 """All that is known about the steps of one launch's rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from importer.model import Floats, Integers
-from importer.model.unplaced import Role, Unplaced
+from importer.model.unplaced import UNKNOWN, Role, Unplaced
 from importer.parsers.console.tape import MAX_STEP
 
 
@@ -66,6 +67,9 @@ class Evidence:
         # The count of epochs is rounded up where `max_steps` ends the training. Its summary then has the true figure.
         if self.total and self.plan.epochs and not self.plan.epochs - 1 < end <= self.plan.epochs:
             scales.append(self.total / self.plan.epochs)
+            # Under `max_steps` the announced epochs are rounded up.
+            shown = self._scale_of_redraws
+            scales += [shown] if shown and math.ceil(self.total / shown - 0.02) == self.plan.epochs else []
         if end > 0 and (last := self.reached or self.total or self._timed_steps):
             scales.append(last / end)
             begin = np.nanmin(self.epochs)
@@ -74,6 +78,20 @@ class Evidence:
         pinned = np.flatnonzero((self.known > 0) & (self.epochs > 0))
         scales += [self.known[row] / self.epochs[row] for row in pinned[-1:]]
         return [float(scale) for scale in scales if scale and 0 < scale < MAX_STEP]
+
+    @cached_property
+    def redrawn_for(self) -> Integers:
+        """Each row's step if the bar made way for these rows alone, in their order. UNKNOWN past its last redraw."""
+        rises, training = np.diff(np.nan_to_num(self.epochs), prepend=0) > 0, self.unplaced.roles == Role.TRAINING
+        # A rounded epoch may hide a training row's step. But at an epoch's end that row follows its step's evaluation.
+        moves_on = rises | (training & ~np.append(False, (rises & ~training)[:-1]))
+        redraws = np.concatenate(([0], self.redraws, [UNKNOWN]))
+        return np.asarray(redraws[np.minimum(np.cumsum(moves_on), len(redraws) - 1)], np.int64)
+
+    @property
+    def _scale_of_redraws(self) -> float | None:
+        rows = np.flatnonzero((self.redrawn_for > 0) & (self.epochs > 0))
+        return float(self.redrawn_for[rows[-1]] / self.epochs[rows[-1]]) if len(rows) else None
 
     @property
     def _timed_steps(self) -> int | None:

@@ -48,6 +48,7 @@ class _Fit:
         self.evidence = evidence
         self.count = len(rows)
         self.known = evidence.known[rows]
+        self.redrawn_for = evidence.redrawn_for[rows]
         self.epochs, self.blur = np.nan_to_num(evidence.epochs[rows]), evidence.blur[rows]
         self.ceilings = evidence.unplaced.ceilings[rows]
         self.nearest = np.where(self.ceilings == UNKNOWN, evidence.reached or UNKNOWN, self.ceilings)
@@ -57,6 +58,8 @@ class _Fit:
 
     def proposals(self) -> Iterator[Integers]:
         evidence = self.evidence
+        if (self.redrawn_for > 0).all():
+            yield self.redrawn_for
         if len(evidence.redraws) >= self.count:
             yield evidence.redraws[: self.count]
         intervals = list(dict.fromkeys(self._intervals()))
@@ -66,9 +69,8 @@ class _Fit:
             yield self.nearest
         for scale in evidence.scales or self._guessed_scales():
             for interval in (*intervals[:2], 1):
-                yield np.maximum(np.round(np.minimum(self.epochs * scale, MAX_STEP) / interval) * interval, 1).astype(
-                    np.int64
-                )
+                multiples = np.round(np.minimum(self.epochs * scale, MAX_STEP) / interval)
+                yield np.maximum(multiples * interval, 1).astype(np.int64)
 
     def contradiction(self, steps: Integers) -> float:
         """The share of rows that each piece of evidence speaks against, weighted by how seldom it errs."""

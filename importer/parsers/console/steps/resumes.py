@@ -33,7 +33,8 @@ def resume(unplaced: Unplaced, logged: Integers, saves: Collection[int]) -> tupl
         skipped_a_row = 0 < interval < first and len(bar.redraws) > 0 and logged[0] > interval
         if first > 1 and (unplaced.restored or skipped_a_row or _jumped(bar, first)):
             return True, _checkpoint(bar, first, interval, saves)
-        return (False if first < _SMALLEST_JUMP or first <= interval else None), None
+        at_once = not bar.first_draws or bar.first_draws[0][1] < 1  # It jumped, or its steps are very quick.
+        return (None if at_once and first >= max(_SMALLEST_JUMP, interval + 1) else False), None
     if unplaced.restored and first > interval > 0:
         return True, _checkpoint(None, first, interval, saves)
     return (False if first <= interval else None), None

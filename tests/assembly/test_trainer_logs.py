@@ -1,0 +1,90 @@
+"""A Trainer's console, from its bytes to its training, where a launch's steps or owner are hard to see."""
+
+import pytest
+
+from importer.model import Outcome
+from tests.support.accounts import assemble, curve, only, state
+from tests.support.consoles import Console, bar, traceback
+from tests.support.formats import read
+
+CRASH = traceback("ValueError: bad batch")
+
+
+def streams(console, stem="job"):
+    return read(console.out, f"{stem}.out"), read(console.err, f"{stem}.err")
+
+
+def resumes(training):
+    return [resume.step for resume in training.resumes]
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+@pytest.mark.parametrize("stops", [[43], [53], [43, 66], [43, 75], [41, 45, 88]])
+def test_requeues_that_append_to_both_streams_are_one_curve(stops, verbose):
+    console, start = Console(save_steps=20, verbose=verbose), 0
+    for stop in stops:
+        console.launch(start, stop, CRASH)
+        start = stop // 20 * 20
+    training = only(*streams(console.launch(start)))
+    assert curve(training) == console.truth["loss"]
+    assert [launch.last_step for launch in training.launches] == [*stops, 100]
+
+
+def test_a_row_that_a_resume_repeats_to_the_digit_is_its_own():
+    row = "{'loss': 1.5, 'learning_rate': 1e-05, 'epoch': 0.85}\n"
+    again = f"{bar(0, 100)}{bar(81, 100, 2)}{bar(85, 100, 8)}\r{' ' * 48}\r{row}{bar(85, 100, 8)}{bar(88, 100, 12)}\n"
+    assert [curve(trace) for trace in read(again * 2).traces] == [{85: 1.5}, {85: 1.5}]
+
+
+def test_announced_epochs_are_rounded_up_under_max_steps():
+    console = Console(per_epoch=30, eval_steps=25, verbose=True).launch(0, 55, CRASH)
+    training = only(*streams(console))
+    assert (curve(training), curve(training, "eval_loss")) == (console.truth["loss"], console.truth["eval_loss"])
+
+
+def test_evaluations_between_sparse_rows_keep_their_own_redraws():
+    console = Console(per_epoch=30, logging_steps=30, eval_steps=15).launch(0, 95, CRASH)
+    assert curve(only(*streams(console))) == console.truth["loss"]
+
+
+def test_an_evaluation_on_start_after_a_resume_is_at_the_checkpoint():
+    console = Console().launch(0, 43, CRASH)
+    first = console.text
+    evaluation = f"\r{' ' * 48}\r{{'eval_loss': 2.5, 'eval_runtime': 4.0, 'epoch': 0.8}}\n{bar(0, 100)}"
+    second = console.launch(40).text[len(first) :].replace(bar(0, 100), bar(0, 100) + evaluation)
+    assert curve(only(read(first + second)), "eval_loss") == {40: 2.5}
+
+
+def test_a_job_that_finds_the_training_finished_adds_nothing_to_it():
+    console = Console().launch()
+    summary = "{'train_runtime': 0.004, 'train_steps_per_second': 0.0, 'train_loss': 0.0, 'epoch': 2.0}\n"
+    rewritten = [{"step": 100, "train_runtime": 0.004, "train_loss": 0.0}]
+    training = only(
+        read(console.text, "logs/1.out"),
+        read(f"{bar(0, 100)}\r{' ' * 48}\r{summary}{bar(0, 100)}\n", "logs/2.out"),
+        state("out/trainer_state.json", console.truth["loss"], extra=rewritten, max_steps=100),
+    )
+    assert (training.outcome, resumes(training), curve(training)) == (Outcome.FINISHED, [], console.truth["loss"])
+
+
+def test_a_finished_launch_belongs_to_the_training_that_extended_it():
+    console = Console().launch()
+    first, console.text, console.total = console.text, "", 160
+    final = state("out/trainer_state.json", console.launch(100).truth["loss"], runtime=90.0, max_steps=160)
+    training = only(read(first, "logs/1.out"), read(console.text, "logs/2.out"), final)
+    assert ([len(launch.paths) for launch in training.launches], resumes(training)) == ([1, 1], [100])
+
+
+def test_a_finished_log_is_not_of_a_state_that_differs_in_its_run_time():
+    console = Console().launch()
+    assert len(assemble(read(console.text), state("out/trainer_state.json", console.truth["loss"], runtime=7.0))) == 2
+
+
+def test_logs_of_one_or_two_rows_find_their_state_from_afar():
+    console, logs = Console(logging_steps=25), []
+    for number, (start, until) in enumerate([(0, 30), (25, 60), (50, None)]):
+        console.text += " " * number
+        begins = len(console.text)
+        logs.append(read(console.launch(start, until, CRASH if until else "").text[begins:], f"a/logs/{number}.out"))
+    training = only(*logs, state("b/models/out/trainer_state.json", console.truth["loss"], max_steps=100))
+    assert resumes(training) == [25, 50]
