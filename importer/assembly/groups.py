@@ -34,7 +34,7 @@ class History:
 
 
 @dataclass(eq=False)
-class Attempt:
+class LaunchFiles:
     """The accounts of one launch: its console, its other ranks, its event file."""
 
     accounts: list[Account]  # The one that shows most comes first.
@@ -107,12 +107,12 @@ class Attempt:
         reached = planned is not None and last is not None and last >= planned
         return reached or any(account.trace.ending is Ending.FINISHED for account in self.accounts)
 
-    def lies_beside(self, other: Attempt) -> bool:
+    def lies_beside(self, other: LaunchFiles) -> bool:
         """Whether the two have files of one format in one folder."""
         own = {(each.home, each.source.format) for each in self.accounts}
         return any((each.home, each.source.format) in own for each in other.accounts)
 
-    def plans_as(self, other: Attempt) -> bool:
+    def plans_as(self, other: LaunchFiles) -> bool:
         return self.planned_steps is not None and self.planned_steps == other.planned_steps
 
     def explain(self, reason: str) -> None:
@@ -124,7 +124,7 @@ class Group:
     """All that belongs to one training."""
 
     history: History | None = None
-    attempts: list[Attempt] = field(default_factory=list)
+    launches: list[LaunchFiles] = field(default_factory=list)
     companions: list[Source] = field(default_factory=list)  # Those that speak for its latest state come last.
     folders: list[CheckpointFolder] = field(default_factory=list)
     others: list[Member] = field(default_factory=list)  # Files that were folded into its accounts.
@@ -134,15 +134,15 @@ class Group:
     @property
     def accounts(self) -> Iterator[Account]:
         yield from self.history.accounts if self.history else ()
-        for attempt in self.attempts:
-            yield from attempt.accounts
+        for launch in self.launches:
+            yield from launch.accounts
 
     @property
     def main(self) -> Account:
         """The account that names it and gives its format."""
         if self.history:
             return self.history.main
-        return min(self.attempts, key=lambda each: (each.start is None, each.start or 0, each.first.path)).first
+        return min(self.launches, key=lambda each: (each.start is None, each.start or 0, each.first.path)).first
 
     @property
     def is_trainer(self) -> bool:
@@ -150,8 +150,8 @@ class Group:
         return any(account.trace.cumulative or account.trace.unplaced for account in self.accounts)
 
     @property
-    def fresh_start(self) -> Attempt | None:
-        return next((attempt for attempt in self.attempts if attempt.fresh), None)
+    def fresh_start(self) -> LaunchFiles | None:
+        return next((launch for launch in self.launches if launch.fresh), None)
 
     @property
     def output_dir(self) -> str | None:
@@ -160,7 +160,7 @@ class Group:
 
     @property
     def last(self) -> int:
-        return max([self.history.last if self.history else 0, *(attempt.last or 0 for attempt in self.attempts)])
+        return max([self.history.last if self.history else 0, *(launch.last or 0 for launch in self.launches)])
 
     @property
     def members(self) -> tuple[Member, ...]:

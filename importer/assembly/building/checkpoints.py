@@ -8,7 +8,7 @@ import numpy as np
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
-from importer.assembly.building.legs import Leg
+from importer.assembly.building.drafts import LaunchDraft
 from importer.assembly.groups import Group
 from importer.assembly.saving import save_interval
 from importer.model import Best, Checkpoint, CheckpointFolder, Metrics, Setup
@@ -37,15 +37,15 @@ def _latest_first(group: Group) -> list[Account]:
 
 
 def checkpoints_of(
-    group: Group, legs: Sequence[Leg], series: Metrics, setup: Setup, best: Best | None
+    group: Group, drafts: Sequence[LaunchDraft], series: Metrics, setup: Setup, best: Best | None
 ) -> tuple[Checkpoint, ...]:
     gone = False if group.output_folder and (group.folders or group.history) else None
     found = {
-        step: Checkpoint(step, _path(step, group, setup), on_disk=gone) for step in _implied(group, legs, setup, best)
+        step: Checkpoint(step, _path(step, group, setup), on_disk=gone) for step in _implied(group, drafts, setup, best)
     }
-    for leg in legs:
-        for save in leg.saves:
-            if leg.abandoned_after is None or save.step <= leg.abandoned_after:
+    for draft in drafts:
+        for save in draft.saves:
+            if draft.abandoned_after is None or save.step <= draft.abandoned_after:
                 path = save.path or _path(save.step, group, setup)
                 found[save.step] = Checkpoint(save.step, path, time=save.time, on_disk=gone)
     for folder in sorted(group.folders, key=lambda each: paths.parent(each.path) == group.output_folder):
@@ -61,9 +61,11 @@ def checkpoints_of(
     )
 
 
-def _implied(group: Group, legs: Sequence[Leg], setup: Setup, best: Best | None) -> list[int]:
+def _implied(group: Group, drafts: Sequence[LaunchDraft], setup: Setup, best: Best | None) -> list[int]:
     """Checkpoints that must have existed: the best, those resumed from, and those that the settings call for."""
-    steps = [leg.resumed_from for leg in legs if leg.resumed_from and leg.start is not None and group.is_trainer]
+    steps = [
+        draft.resumed_from for draft in drafts if draft.resumed_from and draft.start is not None and group.is_trainer
+    ]
     if best and best.checkpoint and best.step is not None:
         steps.append(best.step)
     interval = save_interval(setup.params) if "save_strategy" in setup.params else None

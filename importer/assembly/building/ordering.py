@@ -2,61 +2,70 @@
 
 from collections import defaultdict
 
-from importer.assembly.building.legs import Leg
+from importer.assembly.building.drafts import LaunchDraft
 from importer.model import Ending
 
 
-def in_order(legs: list[Leg]) -> list[Leg]:
-    if len(legs) < 2:
-        return legs
-    if all(_began(leg) is not None for leg in legs):
-        return _in_file_order(sorted(legs, key=lambda leg: _began(leg) or 0))
-    interval = min((leg.interval for leg in legs if leg.interval), default=1)
-    ordered = sorted((leg for leg in legs if leg.start is not None), key=lambda leg: _progress(leg, interval))
+def in_order(drafts: list[LaunchDraft]) -> list[LaunchDraft]:
+    if len(drafts) < 2:
+        return drafts
+    if all(_began(draft) is not None for draft in drafts):
+        return _in_file_order(sorted(drafts, key=lambda draft: _began(draft) or 0))
+    interval = min((draft.interval for draft in drafts if draft.interval), default=1)
+    ordered = sorted(
+        (draft for draft in drafts if draft.start is not None), key=lambda draft: _progress(draft, interval)
+    )
     ordered = _in_file_order(_finish_last(ordered))
-    for leg in sorted((leg for leg in legs if leg.start is None), key=lambda each: each.accounts[0].index):
-        ordered.insert(_position_of_stepless(leg, ordered), leg)
+    for draft in sorted((draft for draft in drafts if draft.start is None), key=lambda each: each.accounts[0].index):
+        ordered.insert(_position_of_stepless(draft, ordered), draft)
     return ordered
 
 
-def _began(leg: Leg) -> int | None:
-    return min((account.outline.started for account in leg.accounts if account.outline.started), default=None)
+def _began(draft: LaunchDraft) -> int | None:
+    return min((account.outline.started for account in draft.accounts if account.outline.started), default=None)
 
 
-def _progress(leg: Leg, interval: int) -> tuple[int, bool, int, int]:
+def _progress(draft: LaunchDraft, interval: int) -> tuple[int, bool, int, int]:
     """Of launches from one checkpoint, the one that got furthest is the one that was not tried again."""
-    taken_over = leg.base if leg.resumed_from is not None else (leg.first_logged or leg.start or 0) - 1
-    from_scratch = not leg.resumed and (leg.start or 0) <= 1
-    return -1 if from_scratch else taken_over // interval, leg.ending is Ending.FINISHED, leg.last or 0, leg.modified
+    taken_over = draft.base if draft.resumed_from is not None else (draft.first_logged or draft.start or 0) - 1
+    from_scratch = not draft.resumed and (draft.start or 0) <= 1
+    return (
+        -1 if from_scratch else taken_over // interval,
+        draft.ending is Ending.FINISHED,
+        draft.last or 0,
+        draft.modified,
+    )
 
 
-def _finish_last(legs: list[Leg]) -> list[Leg]:
+def _finish_last(drafts: list[LaunchDraft]) -> list[LaunchDraft]:
     """A resume that went further back and then finished came after those that it overtook: nothing follows a finish."""
-    finisher = max((leg for leg in legs if leg.resumed and leg.ending is Ending.FINISHED), key=_last, default=None)
-    if finisher is None or any(_last(leg) > _last(finisher) for leg in legs):
-        return legs
-    return [*(leg for leg in legs if leg is not finisher), finisher]
+    finisher = max(
+        (draft for draft in drafts if draft.resumed and draft.ending is Ending.FINISHED), key=_last, default=None
+    )
+    if finisher is None or any(_last(draft) > _last(finisher) for draft in drafts):
+        return drafts
+    return [*(draft for draft in drafts if draft is not finisher), finisher]
 
 
-def _last(leg: Leg) -> tuple[int, int]:
-    return leg.last or 0, leg.base if leg.ending is Ending.FINISHED else -1
+def _last(draft: LaunchDraft) -> tuple[int, int]:
+    return draft.last or 0, draft.base if draft.ending is Ending.FINISHED else -1
 
 
-def _in_file_order(legs: list[Leg]) -> list[Leg]:
+def _in_file_order(drafts: list[LaunchDraft]) -> list[LaunchDraft]:
     """Let the launches of each file swap among the places that they hold, until they stand as in the file."""
-    places: defaultdict[str, list[tuple[int, Leg]]] = defaultdict(list)
-    for leg in legs:
-        for account in leg.accounts:
-            places[account.path].append((account.index, leg))
+    places: defaultdict[str, list[tuple[int, LaunchDraft]]] = defaultdict(list)
+    for draft in drafts:
+        for account in draft.accounts:
+            places[account.path].append((account.index, draft))
     for entries in places.values():
-        in_file = [leg for _, leg in sorted(entries, key=lambda entry: entry[0])]
-        for position, leg in zip(sorted(map(legs.index, in_file)), in_file, strict=True):
-            legs[position] = leg
-    return legs
+        in_file = [draft for _, draft in sorted(entries, key=lambda entry: entry[0])]
+        for position, draft in zip(sorted(map(drafts.index, in_file)), in_file, strict=True):
+            drafts[position] = draft
+    return drafts
 
 
-def _position_of_stepless(leg: Leg, ordered: list[Leg]) -> int:
-    own = leg.accounts[0]
+def _position_of_stepless(draft: LaunchDraft, ordered: list[LaunchDraft]) -> int:
+    own = draft.accounts[0]
     in_file = [
         (account.index, position)
         for position, other in enumerate(ordered)
@@ -68,14 +77,14 @@ def _position_of_stepless(leg: Leg, ordered: list[Leg]) -> int:
     if in_file:
         return min(position for _, position in in_file)
     lowest = 0
-    if leg.resumed:
+    if draft.resumed:
         lowest = 1 + max(
             (at for at, other in enumerate(ordered) if other.start is not None and not other.resumed), default=-1
         )
-    later = (at for at, other in enumerate(ordered) if at >= lowest and _is_later(other, leg))
+    later = (at for at, other in enumerate(ordered) if at >= lowest and _is_later(other, draft))
     return next(later, len(ordered))
 
 
-def _is_later(other: Leg, leg: Leg) -> bool:
-    theirs, ours = _began(other), _began(leg)
-    return theirs > ours if theirs and ours else other.modified >= leg.modified
+def _is_later(other: LaunchDraft, draft: LaunchDraft) -> bool:
+    theirs, ours = _began(other), _began(draft)
+    return theirs > ours if theirs and ours else other.modified >= draft.modified

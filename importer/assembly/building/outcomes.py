@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from importer.assembly.building.legs import Leg
+from importer.assembly.building.drafts import LaunchDraft
 from importer.assembly.building.survival import surviving
 from importer.model import Ending, Failure, Mask, Metrics, Outcome, Series, Setup, loss_key
 from importer.parsers.early_stop import ran_out_of_patience
@@ -15,47 +15,49 @@ Verdict = tuple[Outcome, Failure | None]
 _GRADIENT_NORM = re.compile(r"(?:.*/)?grad(?:ient)?[-_ ]?norm", re.IGNORECASE)
 
 
-def verdicts(legs: Sequence[Leg], setup: Setup) -> list[Verdict]:
+def verdicts(drafts: Sequence[LaunchDraft], setup: Setup) -> list[Verdict]:
     """One for each launch."""
-    first = min((leg.start for leg in legs if leg.start is not None), default=1)
-    last_to_step = _last_to_step(legs)
-    if last_to_step.counts_epochs and ran_out_of_patience(surviving(legs), setup.params):
+    first = min((draft.start for draft in drafts if draft.start is not None), default=1)
+    last_to_step = _last_to_step(drafts)
+    if last_to_step.counts_epochs and ran_out_of_patience(surviving(drafts), setup.params):
         last_to_step.ending = Ending.FINISHED
-    return [_verdict(leg, setup, first, superseded=leg is not last_to_step) for leg in legs]
+    return [_verdict(draft, setup, first, superseded=draft is not last_to_step) for draft in drafts]
 
 
-def training_verdict(legs: Sequence[Leg], each: Sequence[Verdict]) -> Verdict:
+def training_verdict(drafts: Sequence[LaunchDraft], each: Sequence[Verdict]) -> Verdict:
     """A launch that completes no step cannot undo a finish, but its failure ends a training that had none."""
-    last_to_step = each[legs.index(_last_to_step(legs))]
+    last_to_step = each[drafts.index(_last_to_step(drafts))]
     return last_to_step if last_to_step[0] is Outcome.FINISHED else each[-1]
 
 
-def is_launch(leg: Leg) -> bool:
+def is_launch(draft: LaunchDraft) -> bool:
     """False for a file that shows only that some program ran."""
-    began = any(account.trace.began_training for account in leg.accounts)
-    return began or leg.start is not None or leg.failure is not None
+    began = any(account.trace.began_training for account in draft.accounts)
+    return began or draft.start is not None or draft.failure is not None
 
 
-def _last_to_step(legs: Sequence[Leg]) -> Leg:
-    return next((leg for leg in reversed(legs) if leg.start is not None), legs[-1])
+def _last_to_step(drafts: Sequence[LaunchDraft]) -> LaunchDraft:
+    return next((draft for draft in reversed(drafts) if draft.start is not None), drafts[-1])
 
 
-def _verdict(leg: Leg, setup: Setup, first: int, superseded: bool) -> Verdict:
-    planned = _planned(leg, setup, first)
-    finished = leg.ending is Ending.FINISHED or (planned is not None and leg.last is not None and leg.last >= planned)
-    if leg.failure and (leg.failure.while_saving or not finished):
-        return leg.failure.cause.outcome, leg.failure
+def _verdict(draft: LaunchDraft, setup: Setup, first: int, superseded: bool) -> Verdict:
+    planned = _planned(draft, setup, first)
+    finished = draft.ending is Ending.FINISHED or (
+        planned is not None and draft.last is not None and draft.last >= planned
+    )
+    if draft.failure and (draft.failure.while_saving or not finished):
+        return draft.failure.cause.outcome, draft.failure
     if finished:
         return Outcome.FINISHED, None
-    can_tell = superseded or planned is not None or leg.ending is Ending.OPEN or leg.start is None
+    can_tell = superseded or planned is not None or draft.ending is Ending.OPEN or draft.start is None
     return (Outcome.UNFINISHED if can_tell else Outcome.UNKNOWN), None
 
 
-def _planned(leg: Leg, setup: Setup, first: int) -> int | None:
-    if not leg.counts_epochs:
-        return leg.setup.planned_steps or setup.planned_steps
-    epochs = leg.setup.planned_epochs or setup.planned_epochs
-    return leg.setup.planned_steps or (epochs - (first == 0) if epochs else None)
+def _planned(draft: LaunchDraft, setup: Setup, first: int) -> int | None:
+    if not draft.counts_epochs:
+        return draft.setup.planned_steps or setup.planned_steps
+    epochs = draft.setup.planned_epochs or setup.planned_epochs
+    return draft.setup.planned_steps or (epochs - (first == 0) if epochs else None)
 
 
 def diverged_at(series: Metrics) -> int | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from importer.assembly import paths
-from importer.assembly.building.legs import Leg, merged_setup
+from importer.assembly.building.drafts import LaunchDraft, merged_setup
 from importer.assembly.groups import Group
 from importer.model import Precedence, Setup
 
@@ -43,18 +43,18 @@ def provisional(group: Group, params: dict[str, str]) -> frozenset[str]:
     return frozenset(params if group.is_trainer and not exact else ())
 
 
-def launch_settings(legs: Sequence[Leg], setup: Setup) -> list[dict[str, str]]:
+def launch_settings(drafts: Sequence[LaunchDraft], setup: Setup) -> list[dict[str, str]]:
     """For each launch, the settings that are a launch's own, or that it did not share with the others."""
-    given = [leg.setup.params for leg in legs if leg.setup.params]
+    given = [draft.setup.params for draft in drafts if draft.setup.params]
     varying = {key for params in given[1:] for key, value in params.items() if given[0].get(key, value) != value}
-    latest = next((leg for leg in reversed(legs) if leg.start is not None), None)
+    latest = next((draft for draft in reversed(drafts) if draft.start is not None), None)
     return [
         {
             key: value
-            for key, value in ((setup.params if leg is latest else {}) | leg.setup.params).items()
+            for key, value in ((setup.params if draft is latest else {}) | draft.setup.params).items()
             if (key in varying or _PER_LAUNCH.fullmatch(key)) and value != "None"
         }
-        for leg in legs
+        for draft in drafts
     ]
 
 

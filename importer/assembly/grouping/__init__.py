@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from importer.assembly import paths
 from importer.assembly.accounts import accounts_of
 from importer.assembly.console import join_streams
-from importer.assembly.grouping.attempts import attempts_of
 from importer.assembly.grouping.authorship import link_to_histories
 from importer.assembly.grouping.belongings import Belongings, home_of
 from importer.assembly.grouping.histories import histories_of
+from importer.assembly.grouping.launches import launches_of
 from importer.assembly.grouping.lineage import link_resumes
 from importer.assembly.grouping.overrides import Overrides
 from importer.assembly.grouping.places import Places
@@ -52,9 +52,9 @@ def group(
 def _form(sources: list[Source], known_folders: list[str]) -> list[Group]:
     accounts = [account for source in sources for account in accounts_of(source)]
     histories = merge_relatives(histories_of(account for account in accounts if account.trace.cumulative))
-    attempts = attempts_of([account for account in accounts if not account.trace.cumulative])
+    launches = launches_of([account for account in accounts if not account.trace.cumulative])
     folders = [*known_folders, *(account.folder for account in accounts if account.folder)]
-    roster = Roster(histories, attempts, Places(folders if attempts else ()))
+    roster = Roster(histories, launches, Places(folders if launches else ()))
     link_to_histories(roster)
     link_resumes(roster)
     link_stepless(roster)
@@ -64,7 +64,7 @@ def _form(sources: list[Source], known_folders: list[str]) -> list[Group]:
 def _is_training(candidate: Group) -> bool:
     if not any(account.trace.began_training for account in candidate.accounts):
         return False
-    if candidate.history or len(candidate.attempts) > 1:
+    if candidate.history or len(candidate.launches) > 1:
         return True
     outline = candidate.main.outline
     keys = outline.keys - {"epoch"}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from importer.assembly.accounts import Account
-from importer.assembly.comparison import divergence
+from importer.assembly.divergence import divergence
 from importer.assembly.groups import History
 from importer.assembly.saving import first_save, save_interval
 from importer.model import Ending

@@ -9,7 +9,7 @@ from importer.assembly import paths
 from importer.assembly.comparison import conflict
 from importer.assembly.grouping.candidates import Neighbourhood
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
-from importer.assembly.groups import Attempt, Group
+from importer.assembly.groups import Group, LaunchFiles
 
 _SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
 _CLOSE_LEVEL = 0.15
@@ -31,134 +31,134 @@ class _Claim(NamedTuple):
 
 
 def link_resumes(roster: Roster) -> None:
-    stepped = [attempt for attempt in roster.attempts if attempt.start is not None]
-    nearby = Neighbourhood((home, attempt.time, attempt) for attempt in stepped for home in attempt.homes)
-    by_name: defaultdict[str, list[Attempt]] = defaultdict(list)
-    for attempt in stepped:
-        for name in _names(attempt):
-            by_name[name].append(attempt)
-    for attempt in sorted((each for each in stepped if not each.fresh), key=lambda each: (each.start, each.time)):
-        if _follow_loaded_checkpoint(roster, attempt):
+    stepped = [launch for launch in roster.launches if launch.start is not None]
+    nearby = Neighbourhood((home, launch.time, launch) for launch in stepped for home in launch.homes)
+    by_name: defaultdict[str, list[LaunchFiles]] = defaultdict(list)
+    for launch in stepped:
+        for name in _names(launch):
+            by_name[name].append(launch)
+    for launch in sorted((each for each in stepped if not each.fresh), key=lambda each: (each.start, each.time)):
+        if _follow_loaded_checkpoint(roster, launch):
             continue
-        before, _ = roster.in_same_file(attempt)
-        candidates = [*before, *(other for name in sorted(_names(attempt)) for other in by_name[name][-50:])]
-        candidates += nearby.around(attempt.first.home, attempt.time)
-        claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(attempt, other, before))}
+        before, _ = roster.in_same_file(launch)
+        candidates = [*before, *(other for name in sorted(_names(launch)) for other in by_name[name][-50:])]
+        candidates += nearby.around(launch.first.home, launch.time)
+        claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(launch, other, before))}
         for other in sorted(claims, key=claims.__getitem__, reverse=True):
             reason = f"carries on the steps of {paths.name(other.first.path)}"
             # Another try from the same checkpoint does not say where that checkpoint came from.
-            if _follow(roster, attempt, roster.group_of(other), reason) and other.start != attempt.start:
+            if _follow(roster, launch, roster.group_of(other), reason) and other.start != launch.start:
                 break
 
 
-def _folders_named(attempt: Attempt) -> list[str]:
-    return [folder for folder in (attempt.output_dir, attempt.resumed_checkpoint) if folder]
+def _folders_named(launch: LaunchFiles) -> list[str]:
+    return [folder for folder in (launch.output_dir, launch.resumed_checkpoint) if folder]
 
 
-def _names(attempt: Attempt) -> set[str]:
-    names = {name for folder in _folders_named(attempt) for name in paths.parts_of(folder)[-1:]}
-    return names | {run_id} if (run_id := _run_id(attempt)) else names
+def _names(launch: LaunchFiles) -> set[str]:
+    names = {name for folder in _folders_named(launch) for name in paths.parts_of(folder)[-1:]}
+    return names | {run_id} if (run_id := _run_id(launch)) else names
 
 
-def _run_id(attempt: Attempt) -> str | None:
+def _run_id(launch: LaunchFiles) -> str | None:
     return next(
-        (each.trace.setup.params[_RUN_ID] for each in attempt.accounts if _RUN_ID in each.trace.setup.params), None
+        (each.trace.setup.params[_RUN_ID] for each in launch.accounts if _RUN_ID in each.trace.setup.params), None
     )
 
 
-def _follow_loaded_checkpoint(roster: Roster, attempt: Attempt) -> bool:
-    step = attempt.start or 0
-    owners = [group for group in roster.histories_in(roster.loaded_folder(attempt)) if group.last >= step - 1]
-    owners = owners or roster.histories_in(roster.loaded_folder(attempt))
-    if not owners or roster.group_of(attempt) in owners:
+def _follow_loaded_checkpoint(roster: Roster, launch: LaunchFiles) -> bool:
+    step = launch.start or 0
+    owners = [group for group in roster.histories_in(roster.loaded_folder(launch)) if group.last >= step - 1]
+    owners = owners or roster.histories_in(roster.loaded_folder(launch))
+    if not owners or roster.group_of(launch) in owners:
         return False
-    return _follow(roster, attempt, max(owners, key=lambda group: group.main.modified), "resumes from its checkpoint")
+    return _follow(roster, launch, max(owners, key=lambda group: group.main.modified), "resumes from its checkpoint")
 
 
-def _follow(roster: Roster, attempt: Attempt, parent: Group, reason: str) -> bool:
-    own = roster.group_of(attempt)
+def _follow(roster: Roster, launch: LaunchFiles, parent: Group, reason: str) -> bool:
+    own = roster.group_of(launch)
     if own is parent:
         return True
     folders = (own.output_folder, parent.output_folder)
-    if (writes_elsewhere(attempt, parent) or conflict(folders)) and _went_on(parent, attempt):
-        if attempt.resumed:
-            own.forked_from = own.forked_from or attempt.resumed_checkpoint or parent.output_folder or parent.output_dir
-        return bool(attempt.resumed)
-    return roster.join(attempt, parent, reason)
+    if (writes_elsewhere(launch, parent) or conflict(folders)) and _went_on(parent, launch):
+        if launch.resumed:
+            own.forked_from = own.forked_from or launch.resumed_checkpoint or parent.output_folder or parent.output_dir
+        return bool(launch.resumed)
+    return roster.join(launch, parent, reason)
 
 
-def _went_on(parent: Group, attempt: Attempt) -> bool:
+def _went_on(parent: Group, launch: LaunchFiles) -> bool:
     """Whether a training finished or saved again after the step that a launch took from it, which makes a fork."""
     saves = [save.step for account in parent.accounts for save in account.trace.saves]
     saves += [parent.history.last] if parent.history else []
     planned = parent.main.trace.setup.planned_steps
-    finished = any(each.finished for each in parent.attempts) or (planned is not None and parent.last >= planned)
-    return finished or max(saves, default=0) > (attempt.start or 0)
+    finished = any(each.finished for each in parent.launches) or (planned is not None and parent.last >= planned)
+    return finished or max(saves, default=0) > (launch.start or 0)
 
 
-def _claim(attempt: Attempt, other: Attempt, before: list[Attempt]) -> _Claim | None:
-    if other is attempt or other.start is None or not _came_first(other, attempt, other in before):
+def _claim(launch: LaunchFiles, other: LaunchFiles, before: list[LaunchFiles]) -> _Claim | None:
+    if other is launch or other.start is None or not _came_first(other, launch, other in before):
         return None
-    same_run = _run_id(attempt) is not None and _run_id(attempt) == _run_id(other)
-    named = same_run or any(paths.alike(each, other.output_dir) for each in _folders_named(attempt))
-    slack = 2 * max(attempt.outline.interval, other.outline.interval, 1)
-    reaches = (attempt.start or 0) <= (other.last or 0) + (
-        slack if attempt.outline.interval or other.outline.interval else other.start
+    same_run = _run_id(launch) is not None and _run_id(launch) == _run_id(other)
+    named = same_run or any(paths.alike(each, other.output_dir) for each in _folders_named(launch))
+    slack = 2 * max(launch.outline.interval, other.outline.interval, 1)
+    reaches = (launch.start or 0) <= (other.last or 0) + (
+        slack if launch.outline.interval or other.outline.interval else other.start
     )
-    level = _gap_in_level(attempt, other)
-    if not (named or _is_plausible(attempt, other, other in before, reaches, level)):
+    level = _gap_in_level(launch, other)
+    if not (named or _is_plausible(launch, other, other in before, reaches, level)):
         return None
     position = -before.index(other) if other in before else 0
     return _Claim(
         named,
-        attempt.plans_as(other),
+        launch.plans_as(other),
         reaches,
         other in before,
         position,
-        attempt.lies_beside(other),
+        launch.lies_beside(other),
         -round(level or 0, 2),
         other.time,
     )
 
 
-def _came_first(other: Attempt, attempt: Attempt, earlier_in_file: bool) -> bool:
-    if other.started and attempt.started and other.started > attempt.started and not earlier_in_file:
+def _came_first(other: LaunchFiles, launch: LaunchFiles, earlier_in_file: bool) -> bool:
+    if other.started and launch.started and other.started > launch.started and not earlier_in_file:
         return False
-    if not earlier_in_file and {each.path for each in other.accounts} & {each.path for each in attempt.accounts}:
+    if not earlier_in_file and {each.path for each in other.accounts} & {each.path for each in launch.accounts}:
         return False
-    ours, theirs = attempt.start or 0, other.start or 0
+    ours, theirs = launch.start or 0, other.start or 0
     # Two that merely start late, at the same step, are two starts of a program that logs late.
-    return theirs < ours or (bool(attempt.resumed) and (earlier_in_file or (theirs == ours and bool(other.resumed))))
+    return theirs < ours or (bool(launch.resumed) and (earlier_in_file or (theirs == ours and bool(other.resumed))))
 
 
-def _is_plausible(attempt: Attempt, other: Attempt, same_file: bool, reaches: bool, level: float | None) -> bool:
+def _is_plausible(launch: LaunchFiles, other: LaunchFiles, same_file: bool, reaches: bool, level: float | None) -> bool:
     """For two launches of which neither names the other."""
-    if paths.differ(attempt.resumed_checkpoint or attempt.output_dir, other.output_dir):
+    if paths.differ(launch.resumed_checkpoint or launch.output_dir, other.output_dir):
         return False
     if same_file:
-        return reaches or bool(attempt.resumed)
-    ours, theirs = attempt.outline.keys, other.outline.keys
+        return reaches or bool(launch.resumed)
+    ours, theirs = launch.outline.keys, other.outline.keys
     if ours and theirs and 2 * len(ours & theirs) < min(len(ours), len(theirs)):
         return False
-    if attempt.folder and attempt.folder == other.folder:
-        return reaches or bool(attempt.resumed)
-    same_plan, same_folder = attempt.plans_as(other), attempt.lies_beside(other)
-    if not reaches or not (same_folder or attempt.first.source.format == other.first.source.format):
+    if launch.folder and launch.folder == other.folder:
+        return reaches or bool(launch.resumed)
+    same_plan, same_folder = launch.plans_as(other), launch.lies_beside(other)
+    if not reaches or not (same_folder or launch.first.source.format == other.first.source.format):
         return False
-    too_few_to_refute = bool(attempt.resumed) and len(attempt.outline.opening) < _COMPARED
+    too_few_to_refute = bool(launch.resumed) and len(launch.outline.opening) < _COMPARED
     if same_plan and same_folder and (level is None or too_few_to_refute):
         return True
     return level is not None and level <= (_SAME_LEVEL if same_plan or same_folder else _CLOSE_LEVEL)
 
 
-def _gap_in_level(attempt: Attempt, other: Attempt) -> float | None:
+def _gap_in_level(launch: LaunchFiles, other: LaunchFiles) -> float | None:
     """How far a launch's first values lie from the other's at that step, as a share of the larger."""
-    lead = attempt.outline.lead
+    lead = launch.outline.lead
     points = other.first.trace.series.get(lead or "")
     if points is None:
         return None
-    position = min(int(points.steps.searchsorted(attempt.outline.first_logged or 0)), len(points) - 1)
-    ours, theirs = attempt.outline.opening[:_COMPARED], points.values[max(position - 1, 0) : position + 2]
+    position = min(int(points.steps.searchsorted(launch.outline.first_logged or 0)), len(points) - 1)
+    ours, theirs = launch.outline.opening[:_COMPARED], points.values[max(position - 1, 0) : position + 2]
     with np.errstate(all="ignore"):
         gap = np.abs(ours[:, None] - theirs) / np.maximum(np.abs(ours[:, None]), np.abs(theirs))
     return float(np.nan_to_num(gap, nan=0.0, posinf=1.0).min(axis=1).mean())

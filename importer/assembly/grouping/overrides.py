@@ -37,7 +37,7 @@ class Overrides:
 
 def _absorb(group: Group, other: Group) -> None:
     other.main.reason = "the config joins it"
-    group.attempts += other.attempts
+    group.launches += other.launches
     group.output_folder = group.output_folder or other.output_folder
     group.forked_from = None
     if group.history and other.history:

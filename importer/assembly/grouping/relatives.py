@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from importer.assembly import paths
-from importer.assembly.comparison import divergence, first_timing
+from importer.assembly.divergence import divergence, first_timing
 from importer.assembly.groups import History
 from importer.assembly.outlines import lead_key
 from importer.assembly.saving import first_save

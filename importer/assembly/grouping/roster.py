@@ -6,68 +6,68 @@ from collections.abc import Iterable
 from importer.assembly import paths
 from importer.assembly.comparison import agreement
 from importer.assembly.grouping.places import Places
-from importer.assembly.groups import Attempt, Group, History
+from importer.assembly.groups import Group, History, LaunchFiles
 
 
 class Roster:
     """Each history and each launch starts as a group of its own."""
 
-    def __init__(self, histories: list[History], attempts: list[Attempt], places: Places) -> None:
-        self.attempts = attempts
+    def __init__(self, histories: list[History], launches: list[LaunchFiles], places: Places) -> None:
+        self.launches = launches
         self.with_history = [Group(history, output_folder=history.main.folder) for history in histories]
         self._places = places
-        self._groups = {attempt: Group(attempts=[attempt]) for attempt in attempts}
+        self._groups = {launch: Group(launches=[launch]) for launch in launches}
         self._in_folder: defaultdict[str, list[Group]] = defaultdict(list)
-        self._in_file: defaultdict[str, list[tuple[int, Attempt]]] = defaultdict(list)
+        self._in_file: defaultdict[str, list[tuple[int, LaunchFiles]]] = defaultdict(list)
         for group in self.with_history:
             for folder in {account.folder for account in group.accounts if account.folder}:
                 self._in_folder[folder].append(group)
-        for attempt, group in self._groups.items():
-            group.output_folder = self.output_folder(attempt)
-            for account in attempt.accounts:
-                self._in_file[account.path].append((account.index, attempt))
+        for launch, group in self._groups.items():
+            group.output_folder = self.output_folder(launch)
+            for account in launch.accounts:
+                self._in_file[account.path].append((account.index, launch))
 
     @property
     def groups(self) -> list[Group]:
         return list(dict.fromkeys((*self.with_history, *self._groups.values())))
 
-    def group_of(self, attempt: Attempt) -> Group:
-        return self._groups[attempt]
+    def group_of(self, launch: LaunchFiles) -> Group:
+        return self._groups[launch]
 
-    def output_folder(self, attempt: Attempt) -> str | None:
+    def output_folder(self, launch: LaunchFiles) -> str | None:
         """Where in the archive a launch wrote its checkpoints."""
-        named = self._places.find(attempt.output_dir, attempt.first.path)
-        return named or attempt.folder
+        named = self._places.find(launch.output_dir, launch.first.path)
+        return named or launch.folder
 
-    def loaded_folder(self, attempt: Attempt) -> str | None:
-        return self._places.find(attempt.resumed_checkpoint, attempt.first.path)
+    def loaded_folder(self, launch: LaunchFiles) -> str | None:
+        return self._places.find(launch.resumed_checkpoint, launch.first.path)
 
     def histories_in(self, folder: str | None) -> list[Group]:
         return self._in_folder.get(folder or "", [])
 
-    def in_same_file(self, attempt: Attempt) -> tuple[list[Attempt], list[Attempt]]:
+    def in_same_file(self, launch: LaunchFiles) -> tuple[list[LaunchFiles], list[LaunchFiles]]:
         """The launches before it in its files and those after it, each with the nearest first."""
         others = [
             (index - account.index, other)
-            for account in attempt.accounts
+            for account in launch.accounts
             for index, other in self._in_file[account.path]
         ]
         others.sort(key=lambda each: abs(each[0]))
         return _once(other for gap, other in others if gap < 0), _once(other for gap, other in others if gap > 0)
 
-    def join(self, attempt: Attempt, other: Group, reason: str) -> bool:
+    def join(self, launch: LaunchFiles, other: Group, reason: str) -> bool:
         """Put a launch's group and another together, unless they cannot be one training."""
-        own = self._groups[attempt]
+        own = self._groups[launch]
         if own is other:
             return True
         if not may_be_one(own, other):
             return False
         kept, merged = (own, other) if own.history else (other, own)
-        kept.attempts += merged.attempts
+        kept.launches += merged.launches
         kept.output_folder = kept.output_folder or merged.output_folder
         kept.forked_from = kept.forked_from or merged.forked_from
-        self._groups |= dict.fromkeys(merged.attempts, kept)
-        attempt.explain(reason)
+        self._groups |= dict.fromkeys(merged.launches, kept)
+        launch.explain(reason)
         return True
 
 
@@ -80,15 +80,15 @@ def may_be_one(ours: Group, theirs: Group) -> bool:
     return True
 
 
-def start_fits(start: Attempt, history: History) -> bool:
+def start_fits(start: LaunchFiles, history: History) -> bool:
     """Whether nothing speaks against this being the launch that began a history."""
     found = [agreement(account, history.main) for account in start.accounts]
     return any(each.opening for each in found) or not any(each.contradicts for each in found)
 
 
-def writes_elsewhere(attempt: Attempt, group: Group) -> bool:
-    return paths.differ(attempt.output_dir, group.output_dir)
+def writes_elsewhere(launch: LaunchFiles, group: Group) -> bool:
+    return paths.differ(launch.output_dir, group.output_dir)
 
 
-def _once(attempts: Iterable[Attempt]) -> list[Attempt]:
-    return list(dict.fromkeys(attempts))
+def _once(launches: Iterable[LaunchFiles]) -> list[LaunchFiles]:
+    return list(dict.fromkeys(launches))

@@ -1,4 +1,4 @@
-"""A leg is a launch while its training is being built: all of its accounts merged into one."""
+"""A draft is a launch while its training is being built: all of its accounts merged into one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -8,7 +8,7 @@ from importer.assembly.accounts import Account
 from importer.assembly.building.merging import overlay, shifted
 from importer.assembly.comparison import agreement
 from importer.assembly.console import place
-from importer.assembly.groups import Attempt
+from importer.assembly.groups import LaunchFiles
 from importer.assembly.outlines import outline_of
 from importer.model import EXACT, Cause, Ending, Evidence, Failure, Metrics, Rounding, Save, Series, Setup, Trace
 
@@ -17,7 +17,7 @@ _ECHOES = (Cause.INTERRUPTED, Cause.NCCL)
 
 
 @dataclass(eq=False)
-class Leg:
+class LaunchDraft:
     accounts: Sequence[Account]  # Empty for a launch that only a state tells of.
     modified: int
     series: Metrics = field(default_factory=dict)
@@ -47,8 +47,8 @@ class Leg:
         return self.resumed_from if self.resumed_from is not None else (self.start or 0) - 1
 
 
-def leg_of(attempt: Attempt, state: Account | None, setup: Setup) -> Leg:
-    traces = _aligned(attempt.accounts, state, setup)
+def draft_of(launch: LaunchFiles, state: Account | None, setup: Setup) -> LaunchDraft:
+    traces = _aligned(launch.accounts, state, setup)
     first = traces[0]
     series: Metrics = {}
     surest_first = sorted(traces, key=lambda each: (each.steps_estimated, each.rounding.coarseness))
@@ -56,24 +56,24 @@ def leg_of(attempt: Attempt, state: Account | None, setup: Setup) -> Leg:
         series = overlay(_not_guessed_again(series, trace, traces), trace.series, same_events=True)
     outlines = [outline_of(trace) for trace in traces]
     endings = {trace.ending for trace in traces}
-    checkpoint = paths.checkpoint_step(attempt.resumed_checkpoint or "") if attempt.resumed else None
+    checkpoint = paths.checkpoint_step(launch.resumed_checkpoint or "") if launch.resumed else None
     rounding = EXACT
     for trace in traces:
         rounding |= trace.rounding
-    return Leg(
-        attempt.accounts,
-        max(account.modified for account in attempt.accounts),
+    return LaunchDraft(
+        launch.accounts,
+        max(account.modified for account in launch.accounts),
         series,
         rounding,
         merged_setup(reversed([trace.setup for trace in traces])),
-        start=min(known((*(outline.start for outline in outlines), 1 if attempt.fresh else None)), default=None),
+        start=min(known((*(outline.start for outline in outlines), 1 if launch.fresh else None)), default=None),
         last=max(known(trace.last_step for trace in traces), default=None),
         interval=outlines[0].interval,
         first_logged=outlines[0].first_logged,
         last_is_certain=not all(trace.steps_estimated for trace in traces),
         steps_estimated=first.steps_estimated,
         counts_epochs=first.counts_epochs,
-        resumed=bool(attempt.resumed),
+        resumed=bool(launch.resumed),
         resumed_from=next(iter(known(trace.resumed_from for trace in traces)), checkpoint),
         ending=next(ending for ending in Ending if ending in endings),
         failure=_root_cause([trace.failure for trace in traces if trace.failure]),

@@ -7,7 +7,7 @@ from importer.assembly.accounts import Account
 from importer.assembly.comparison import agreement, conflict
 from importer.assembly.grouping.candidates import Neighbourhood, Openings
 from importer.assembly.grouping.ranks import peers
-from importer.assembly.groups import Attempt
+from importer.assembly.groups import LaunchFiles
 
 _SAME_MOMENT = 120_000
 _FAR_APART = 27 * 3_600_000  # More than a misread time zone explains.
@@ -15,26 +15,26 @@ _FAR_APART = 27 * 3_600_000  # More than a misread time zone explains.
 Link = tuple[Account, Account, str]
 
 
-def attempts_of(accounts: list[Account]) -> list[Attempt]:
-    attempts = {account: Attempt([account]) for account in accounts}
+def launches_of(accounts: list[Account]) -> list[LaunchFiles]:
+    launches = {account: LaunchFiles([account]) for account in accounts}
     logging = [account for account in accounts if account.outline.keys]
     neighbours = Neighbourhood((account.home, _time(account), account) for account in logging)
     for ours, theirs, reason in (*peers(accounts), *_repeaters(logging, neighbours), *_addenda(logging, neighbours)):
-        _join(attempts, ours, theirs, reason)
+        _join(launches, ours, theirs, reason)
     for ours, theirs, reason in _second_writers(logging, neighbours):
-        if not _keys(attempts[ours], ours.source.format) & _keys(attempts[theirs], ours.source.format):
-            _join(attempts, ours, theirs, reason)
-    return list(dict.fromkeys(attempts.values()))
+        if not _keys(launches[ours], ours.source.format) & _keys(launches[theirs], ours.source.format):
+            _join(launches, ours, theirs, reason)
+    return list(dict.fromkeys(launches.values()))
 
 
-def _join(attempts: dict[Account, Attempt], ours: Account, theirs: Account, reason: str) -> None:
-    kept, merged = attempts[ours], attempts[theirs]
+def _join(launches: dict[Account, LaunchFiles], ours: Account, theirs: Account, reason: str) -> None:
+    kept, merged = launches[ours], launches[theirs]
     if {each.path for each in kept.accounts} & {each.path for each in merged.accounts}:
         return
     kept.accounts += merged.accounts
     kept.accounts.sort(key=_standing)
     for account in kept.accounts:
-        attempts[account] = kept
+        launches[account] = kept
     for account in kept.accounts[1:]:
         account.reason = account.reason or reason
 
@@ -161,9 +161,9 @@ def _is_added_to(added: Account, host: Account) -> bool:
     return trained.lead not in added.outline.keys or agreement(added, host).complete
 
 
-def _keys(attempt: Attempt, format: str) -> set[str]:
+def _keys(launch: LaunchFiles, format: str) -> set[str]:
     """Those that its files of one format hold. A file of another may repeat the keys of them all."""
-    alike = [account for account in attempt.accounts if account.source.format == format] or attempt.accounts
+    alike = [account for account in launch.accounts if account.source.format == format] or launch.accounts
     return {key for account in alike for key in account.outline.keys} - {"epoch"}
 
 
