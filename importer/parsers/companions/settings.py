@@ -15,6 +15,7 @@ _HYPERPARAMETERS = frozenset(
     momentum warmupsteps warmupepochs warmupratio lrscheduler lrschedulertype dropout gradientaccumulationsteps
     """.split()  # noqa: SIM905
 )
+_TOO_MANY = f"only its first {params.MAX_PARAMS:,} settings were read, the limit"
 _RESULT_PREFIXES = ("train_", "eval_", "test_", "predict_")
 
 
@@ -29,7 +30,8 @@ def read(file: File, document: Mapping[Any, Any]) -> Source | None:
     setup = params.setup_of(document, "/" if is_lightning else ".")
     leaves = {vocabulary.plain(key.rpartition(".")[2]) for key in setup.params}
     if is_lightning or params.are_training_arguments(document) or len(leaves & _HYPERPARAMETERS) >= 2:
-        return _source(file, "settings", setup, Precedence.SCRIPT)
+        notes = (_TOO_MANY,) if len(setup.params) == params.MAX_PARAMS else ()
+        return Source(file, "settings", companion=Companion(setup, Precedence.SCRIPT), notes=notes)
     return None
 
 

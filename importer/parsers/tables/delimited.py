@@ -69,7 +69,8 @@ def _beyond_doubt(lines: list[str], header: Header) -> str:
     before, _, cell = last.rpartition(separator)
     shapes = {re.sub(r"\d", "0", line.rpartition(separator)[2]) for line in lines[1:][-_LINES_JUDGED:]}
     has_fixed_width = len(lines) > 4 and len(shapes) == 1 and re.search(r"[.,]000", shapes.pop())
-    if has_fixed_width or (last.endswith('"') and last.count('"') % 2 == 0):
+    is_known_word = cell.strip().isalpha() and any(line.endswith(separator + cell) for line in lines[1:-1])
+    if has_fixed_width or is_known_word or (last.endswith('"') and last.count('"') % 2 == 0):
         return last
     if is_kept_as_written(header.names[-1]):  # It says where the other cells belong.
         return ""

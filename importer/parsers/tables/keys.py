@@ -24,14 +24,14 @@ def from_long_form(table: Table, cells: dict[str, Cells]) -> dict[str, Cells]:
 def phases(table: Table) -> np.ndarray | None:
     """Each row's `train`, `val` and so on, where a column gives them."""
     for name in table.find(vocabulary.PHASES):
-        labels = table.labels(name)
-        if any(label.lower() in _TRAINING or vocabulary.is_evaluation(label) for label in set(labels)):
+        labels = np.array([label.lower() for label in table.labels(name)], object)
+        if any(label in _TRAINING or vocabulary.is_evaluation(label) for label in set(labels)):
             return labels
     return None
 
 
 def training_rows(labels: np.ndarray) -> Mask:
-    return np.isin(labels, [label for label in set(labels) if label.lower() in _TRAINING])
+    return np.isin(labels, _TRAINING)
 
 
 def by_phase(cells: Mapping[str, Cells], labels: np.ndarray) -> dict[str, Cells]:

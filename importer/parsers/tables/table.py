@@ -48,9 +48,9 @@ class Table:
     def add(self, count: int, names: Iterable[str], cells: dict[str, Cells], written: dict[str, list[Any]]) -> None:
         """Append rows that are given by column, and numbered from 0."""
         self.names.update(dict.fromkeys(names))
-        rows.check_keys(len(self.names))
         for key, (positions, values) in cells.items():
             self._pieces[key].append((positions + self.length, values))
+        rows.check_keys(max(len(self.names), len(self._pieces)))
         for name, column in written.items():
             self.column(name).extend(column)
         self.length += count

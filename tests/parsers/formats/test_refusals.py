@@ -8,7 +8,7 @@ import pytest
 
 from importer.errors import NotASourceError, SourceError
 from importer.model import File
-from importer.parsers import ParseOptions, base, documents, parse
+from importer.parsers import ParseOptions, base, documents, parse, rows
 from importer.parsers.text import HEAD_BYTES
 from tests.support.formats import lines, points_of, read
 from tests.support.samples import event_file, tf_record
@@ -115,6 +115,17 @@ def test_more_keys_than_the_limit_are_refused():
     wide = {"step": 3} | dict.fromkeys(map(str, range(base.MAX_KEYS)), 1)
     with pytest.raises(SourceError, match="more than 50,000 metric keys"):
         read(lines({"step": 1, "loss": 1}, {"step": 2, "loss": 1}, wide))
+
+
+def test_nested_keys_count_towards_the_limit_over_the_whole_file(monkeypatch):
+    monkeypatch.setattr(rows, "MAX_KEYS", 3000)
+    with pytest.raises(SourceError, match="more than 3,000 metric keys"):
+        read(lines(*({"step": n, "loss": 1.5, "a": {str(n): 1}, "note": "x" * 1000} for n in range(4000))))
+
+
+def test_settings_past_the_limit_are_reported():
+    source = read(json.dumps({"lr": 0.1, "epochs": 3} | dict.fromkeys(map(str, range(5000)), 1)), "config.json")
+    assert (len(source.companion.setup.params), "first 5,000 settings" in source.notes[0]) == (5000, True)
 
 
 def test_more_launches_than_the_limit_are_refused():

@@ -157,6 +157,22 @@ def test_a_planned_total_is_not_taken_for_the_step():
     assert points_of("steps,epoch,loss\n500,1,2\n500,2,1\n")["loss"] == {1: 2, 2: 1}
 
 
+@pytest.mark.parametrize("moment", ["15.03.2024 10:00", "3/15/2024 10:00", "2024/03/15 10:00:00", "15 Mar 2024 10:00"])
+def test_dates_may_be_in_a_countrys_own_style(moment):
+    assert read(f"step,timestamp,loss\n1,{moment},0.5\n").traces[0].started == 1710496800000
+
+
+def test_a_later_date_tells_the_day_from_the_month_or_else_the_doubt_is_reported():
+    table = "step,date,loss\n1,01/03/2024 00:00,0.5\n"
+    assert read(table + "2,13/03/2024 00:00,0.5\n").traces[0].started == 1709251200000
+    assert read(table).traces[0].started is None
+    assert "`01/03/2024 00:00` may be day or month first" in read(table).notes[0]
+
+
+def test_a_phase_is_one_in_any_letter_case_and_needs_no_line_end():
+    assert points_of("step,loss,split\n1,3,Train\n2,2,train\n3,1,train") == {"train/loss": {1: 3, 2: 2, 3: 1}}
+
+
 @pytest.mark.parametrize("moment", ["1704110400", "1704110400000", "2024-01-01 12:00:00", "2024-01-01T13:00:00+01:00"])
 def test_a_column_of_moments_gives_the_times(moment):
     (trace,) = read(f"step,timestamp,loss\n1,{moment},0.5\n").traces
