@@ -17,6 +17,12 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
+def anchors(path):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)$", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def flags(command):
     options = [param for param in command.params if isinstance(param, click.Option)]
     return {flag for option in options for flag in option.opts}
@@ -55,6 +61,12 @@ def test_commands_in_examples_use_flags_that_exist(path):
 def test_links_between_pages_lead_somewhere(path):
     targets = re.findall(r"\]\((?!\w+://)([\w./-]+)[#)]", path.read_text(encoding="utf-8"))
     assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_to_sections_lead_somewhere(path):
+    links = re.findall(r"\]\(([\w./-]+\.md)?#([\w-]+)\)", path.read_text(encoding="utf-8"))
+    assert [(name, anchor) for name, anchor in links if anchor not in anchors(path.parent / (name or path.name))] == []
 
 
 def test_the_readme_lists_every_page():

@@ -50,6 +50,6 @@ def estimates(training: Training) -> Iterator[str]:
     if training.times_estimated and training.ended > training.started:
         parts.append("times, from elapsed times and the files' modification times")
     elif training.times_estimated:
-        parts.append("times, which are all the file's modification time")
+        parts.append("times, all taken from the file's modification time")
     if parts:
         yield f"**Estimated:** {'; and '.join(parts)}."

@@ -101,14 +101,14 @@ def _first_param(params: Mapping[str, str], names: Sequence[str]) -> str:
 def _checkpoints(training: Training) -> Iterator[str]:
     best, last = training.best, facts.last_checkpoint(training)
     saved = next((checkpoint for checkpoint in training.checkpoints if checkpoint.best), None)
+    # Where the output folder is not in the archive, later ones may have been saved without a word in the log.
+    certain = last and (last.on_disk or last.step == training.last_step)
     if best and (best.step is not None or best.checkpoint):
         metric = code(best.metric, 60) if best.metric else "a score of"
         score = "" if best.value is None else f"{metric} {wording.figure(best.value)}"
-        label = "Best and last checkpoint" if saved and saved is last else "Best checkpoint"
+        label = "Best and last checkpoint" if certain and saved is last else "Best checkpoint"
         yield _checkpoint(label, best.step, score, saved.path if saved and saved.path else best.checkpoint, saved)
     if last and last is not saved:
-        # Where the output folder is not in the archive, later ones may have been saved without a word in the log.
-        certain = last.on_disk or last.step == training.last_step
         yield _checkpoint("Last checkpoint" if certain else "Last known checkpoint", last.step, "", last.path, last)
     if training.output_dir and not (best and best.checkpoint) and not (last and last.path):
         yield f"**Output folder:** {code(training.output_dir)}"
@@ -149,23 +149,21 @@ def _launches(training: Training, links: Mapping[int, str]) -> Iterator[str]:
         return
     groups = facts.launch_groups(training)
     yield table([_launch_row(group, links.get(group[-1].number)) for group in groups])
-    failures = ((group, group[-1].failure) for group in groups)
-    yield lines([f"**{_name(group)}:** {code(failure.message, 150)}" for group, failure in failures if failure])
+    failures = {launch.number: launch.failure for *_, launch in groups if launch.failure}
+    if messages := [f"**Launch {number}:** {code(failure.message, 150)}" for number, failure in failures.items()]:
+        yield f"<br>{lines(messages)}"  # MLflow leaves no space under a table.
     if left_out := len(training.launches) - sum(map(len, groups)):
         yield f"The artifact `launches.json` also lists the other {left_out:,}."
 
 
 def _launch_row(group: Sequence[Launch], link: str | None) -> dict[str, str]:
     launch = group[-1]
+    name = f"{'Launches' if len(group) > 1 else 'Launch'} {facts.numbers(group)}"
     lost = facts.steps_lost(launch)
     return {
-        "Launch": f"[{_name(group)}]({link})" if link else _name(group),
+        "Launch": f"[{name}]({link})" if link else name,
         "Job": wording.listing([code(each.job_id, 24) for each in group if each.job_id], most=2),
         "Steps": wording.span(facts.first_step(launch), launch.last_step) or "none",
         "Lost": f"{lost:,}" if lost else "",
-        "Outcome": wording.ending(launch.outcome, launch.failure.cause if launch.failure else None),
+        "Outcome": wording.ending(launch.outcome, wording.CAUSES[launch.failure.cause] if launch.failure else ""),
     }
-
-
-def _name(group: Sequence[Launch]) -> str:
-    return f"{'Launches' if len(group) > 1 else 'Launch'} {facts.numbers(group)}"

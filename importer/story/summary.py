@@ -30,6 +30,10 @@ class LaunchSummary:
     failure_message: str | None = None
 
     @property
+    def trouble(self) -> str:
+        return wording.CAUSES[self.failure] if self.failure else ""
+
+    @property
     def course(self) -> str:
         """What it did, in a phrase."""
         steps = wording.span(self.first_step, self.last_step)
@@ -84,6 +88,12 @@ class Summary:
         return {cause for cause in (self.failure, *(launch.failure for launch in self.launches)) if cause}
 
     @property
+    def trouble(self) -> str:
+        """What went wrong in the end. A training that diverged may well have finished."""
+        cause = wording.CAUSES[self.failure] if self.failure else ""
+        return ", ".join(filter(None, [cause, "" if self.diverged_at is None else "diverged"]))
+
+    @property
     def facts(self) -> dict[str, str]:
         """What else is known of it, as labelled phrases."""
         amounts = {"point": self.points, "key": self.keys, "param": self.params, "checkpoint": self.checkpoints}
@@ -98,10 +108,11 @@ class Summary:
         }
         return {label: phrase for label, phrase in phrases.items() if phrase}
 
-    def name_of(self, file: FileSummary, root: str) -> str:
-        """One of its files, as from its own folder if the file lies there, else as from `root`."""
-        folder = dirname(self.path) if file.path == self.path else self.path
-        return file.path.removeprefix(f"{folder}/").removeprefix(f"{root.rstrip('/')}/" if root else "")
+    def file_names(self, root: str) -> dict[FileSummary, str]:
+        """Each file's path, as from the training's folder if it lies there, else as from `root`."""
+        folder = dirname(self.path) if any(each.path == self.path for each in self.files) else self.path
+        below_root = f"{root.rstrip('/')}/" if root else ""
+        return {file: file.path.removeprefix(f"{folder}/").removeprefix(below_root) for file in self.files}
 
 
 def summarise(training: Training) -> Summary:

@@ -41,8 +41,8 @@ def line(text: str, limit: int = 4096) -> str:
     return whole if len(whole) <= limit else whole[: limit - 1] + "…"
 
 
-def ending(outcome: Outcome, cause: Cause | None) -> str:
-    return f"{outcome}: {CAUSES[cause]}" if cause else str(outcome)
+def ending(outcome: Outcome, trouble: str) -> str:
+    return f"{outcome}: {trouble}" if trouble else str(outcome)
 
 
 def figure(value: float) -> str:

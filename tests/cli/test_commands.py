@@ -106,7 +106,7 @@ def test_inspect_tells_launches_and_why_each_file_belongs():
     output = run("inspect", EXAMPLES / "slurm-time-limit").stdout
     assert output.startswith("gpt2-tiny  finished, at step 200\n")
     assert re.search(r"launch 1 +killed: time limit; steps up to \d+, \d+ lost, job 101", output)
-    assert re.search(r"the other stream of slurm-102.out:\n +\S+/slurm-102.err  trainer_log\n", output)
+    assert re.search(r"the other stream of slurm-102.out:\n +\S+/slurm-102.err \(trainer_log\)\n", output)
     assert output.endswith("1 training: 1 finished.\n")
 
 

@@ -69,7 +69,7 @@ def test_launches_are_a_table_with_causes_and_links():
         "| [Launch 1](#/one) | up to 180 | 80 | failed: out of GPU memory |",
         "| [Launch 2](#/two) | 101 to 300 |  | finished |",
         "",
-        "**Launch 1:** `torch.OutOfMemoryError: CUDA out of memory.`",
+        "<br>**Launch 1:** `torch.OutOfMemoryError: CUDA out of memory.`",
     ]
 
 

@@ -61,6 +61,16 @@ def test_each_file_left_out_is_listed_with_its_reason(show, archive):
     )
 
 
+def test_a_rare_reason_is_not_buried_under_a_common_one(show, archive):
+    common = [Omission(f"/archive/{number}.json", Fate.SKIPPED, "is JSON") for number in range(60)]
+    page = show(archive, [*common, Omission("/archive/z.tar", Fate.SKIPPED, "not opened")])
+    expect(page.locator("#omissions tbody tr").first).to_contain_text("z.tar")
+
+
+def test_a_training_that_diverged_does_not_pass_as_merely_finished(show):
+    expect(show([summarise(clean(diverged_at=120))]).locator(ROWS)).to_contain_text("finisheddiverged")
+
+
 def test_a_training_links_to_its_run(show, archive):
     page = show(archive, links=[None, "http://127.0.0.1:5000/#/run", None, None])
     expect(page.get_by_role("link")).to_have_text(["oom-a"])

@@ -4,14 +4,16 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from importer.cli import main
+from tests.support.servers import free_port
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PROGRAM = str(Path(sys.executable).with_name("mlflow-backfill"))
@@ -22,8 +24,20 @@ def run(*arguments, **environment):
     return CliRunner().invoke(main, [*map(str, arguments)], env=environment, catch_exceptions=False)
 
 
-def printed_link(result):
-    return re.search(r"http://\S+#\S+", result.stdout)[0]
+@contextmanager
+def importing_with_ui(folder, *flags):
+    """`import examples --ui` in a folder, until the block ends with Ctrl-C. Yields the link that it prints."""
+    command = [PROGRAM, "import", "examples", "--ui", "--port", str(free_port()), *flags]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as program:
+        try:
+            said = ""
+            while "Ctrl-C" not in said and (line := program.stderr.readline()):
+                said += line
+            assert (link := re.search(r"^Open (\S+)", said, re.MULTILINE)), said
+            yield link[1]
+        finally:
+            program.send_signal(signal.SIGINT)
+    assert program.returncode == 0
 
 
 def on_terminal(*arguments, **environment):

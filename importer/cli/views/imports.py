@@ -49,11 +49,11 @@ def verified(report: Report) -> None:
 def _table(runs: Sequence[RunReport], report: Report) -> None:
     if not runs:
         return
-    shown = sorted(runs, key=lambda run: (run.action is Action.UNCHANGED, run.summary.name))[:_MOST_ROWS]
+    shown = sorted(runs, key=_table_order)[:_MOST_ROWS]
     mixed = len({run.action for run in runs}) > 1
-    names = Counter(run.summary.name for run in shown)
+    places = Counter(name for name, _ in {(run.summary.name, run.summary.path) for run in runs})
     rows = [
-        _row(run.summary, has_namesake=names[run.summary.name] > 1) | {"Run": _action(run, report) if mixed else ""}
+        _row(run.summary, has_namesake=places[run.summary.name] > 1) | {"Run": _action(run, report) if mixed else ""}
         for run in shown
     ]
     out.table(rows, numbers=("Steps", "Launches"))
@@ -64,10 +64,14 @@ def _table(runs: Sequence[RunReport], report: Report) -> None:
         out.wrapped(_changes(shown), indent=4)
 
 
+def _table_order(run: RunReport) -> tuple[bool, str, str, int]:
+    return run.action is Action.UNCHANGED, run.summary.name.casefold(), run.summary.path, run.summary.started
+
+
 def _row(training: Summary, has_namesake: bool) -> dict[str, Piece]:
     return {
         "Name": short(training.path) if has_namesake else wording.line(training.name, 100),
-        "Outcome": ending(training.outcome, training.failure),
+        "Outcome": ending(training.outcome, training.trouble),
         "Steps": wording.progress(training.last_step, training.planned_steps, of="/"),
         "Launches": f"{len(training.launches):,}",
         "Best metric": wording.score(training.best),

@@ -22,7 +22,7 @@ def inspected(inspection: Inspection) -> None:
 def _training(training: Summary) -> Iterator[Line]:
     steps = wording.progress(training.last_step, training.planned_steps)
     where = f", at step {steps}" if steps else ", before its first step"
-    yield [(training.name, "bold"), "  ", ending(training.outcome, training.failure), where]
+    yield [(training.name, "bold"), "  ", ending(training.outcome, training.trouble), where]
     yield [_label("path"), short(training.path)]
     for label, text in training.facts.items():
         yield [_label(label), text]
@@ -34,7 +34,7 @@ def _training(training: Summary) -> Iterator[Line]:
 
 
 def _launch(launch: LaunchSummary) -> Iterator[Line]:
-    yield [_label(f"launch {launch.number}"), ending(launch.outcome, launch.failure), f"; {launch.course}"]
+    yield [_label(f"launch {launch.number}"), ending(launch.outcome, launch.trouble), f"; {launch.course}"]
     if launch.failure_message:
         yield [_label(""), (f"  {launch.failure_message}", "dim")]
 
@@ -44,11 +44,11 @@ def _files(training: Summary) -> Iterator[Line]:
     by_reason: dict[str, list[FileSummary]] = defaultdict(list)
     for file in training.files:
         by_reason[file.reason].append(file)
-    folder = os.getcwd()
+    names = training.file_names(os.getcwd())
     for index, (reason, files) in enumerate(by_reason.items()):
         yield [_label("" if index else "files"), f"{reason}:"]
         for file in files:
-            yield [_label(""), f"  {training.name_of(file, folder)}", (f"  {file.format}", "dim")]
+            yield [_label(""), f"  {names[file]}", (f" ({file.format})", "dim")]
             yield from ([_label(""), (f"    {note}", "dim")] for note in file.notes)
 
 

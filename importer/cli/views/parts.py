@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from importer.cli.terminal import Line, Piece
-from importer.model import Cause, Fate, Omission, Outcome
+from importer.model import Fate, Omission, Outcome
 from importer.pipeline.results import Action, Inspection, Report
 from importer.story import Summary, wording
 
@@ -19,8 +19,8 @@ _COLOURS = {
 }
 
 
-def ending(outcome: Outcome, cause: Cause | None) -> Piece:
-    return wording.ending(outcome, cause), _COLOURS[outcome]
+def ending(outcome: Outcome, trouble: str) -> Piece:
+    return wording.ending(outcome, trouble), _COLOURS[outcome]
 
 
 def short(path: str) -> str:

@@ -1,7 +1,6 @@
 """What `undo` prints."""
 
 from importer.cli.terminal import out
-from importer.cli.views.parts import tally
 from importer.pipeline.results import Undoing
 from importer.story import wording
 
@@ -13,8 +12,9 @@ def undone(undoing: Undoing) -> None:
     if undoing.dry_run:
         out.lines([(run.id, "dim"), f"  {run.role:<10}  ", run.name] for run in undoing.runs)
     verb = "Would delete" if undoing.dry_run else "Deleted"
-    roles = f" ({tally(run.role for run in undoing.runs)})" if undoing.runs else ""
-    out.line((f"{verb} {wording.count(len(undoing.runs), 'run')}", "bold"), f" of import {undoing.import_id}{roles}.")
+    nested = sum(run.role != "training" for run in undoing.runs)
+    end = f", {nested:,} of them nested." if nested else "."
+    out.line((f"{verb} {wording.count(len(undoing.runs), 'run')}", "bold"), f" of import {undoing.import_id}{end}")
 
 
 def _imports(undoing: Undoing) -> None:

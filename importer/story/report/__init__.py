@@ -6,6 +6,7 @@ Text from files reaches the page only as JSON, which the script shows as text, a
 import json
 import os
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
 from html import escape
@@ -23,9 +24,11 @@ from importer.version import VERSION
 def page(trainings: Sequence[Summary], omissions: Sequence[Omission], links: Sequence[str | None] = ()) -> str:
     """The page's HTML. `links` gives the address of each training's run, where there is one."""
     root = _common_folder([*(training.path for training in trainings), *(omission.path for omission in omissions)])
+    reasons = Counter(omission.reason for omission in omissions)
+    rare_first = sorted(omissions, key=lambda omission: (reasons[omission.reason], omission.reason))
     data = {
         "trainings": [rows.training(training, link, root) for training, link in zip_longest(trainings, links)],
-        "omissions": [rows.omission(omission, root) for omission in omissions],
+        "omissions": [rows.omission(omission, root) for omission in rare_first],
     }
     script = _asset("page.js")
     return Template(_asset("page.html")).substitute(

@@ -107,10 +107,14 @@ function nameOf(row) {
   return [name, element("small", "", row.path === row.name ? "" : row.path)];
 }
 
+function outcomeOf(row) {
+  return [element("span", `dot ${row.outcome}`, row.outcome), element("small", "", row.trouble)];
+}
+
 const trainings = new List("trainings", data.trainings, [
   textColumn("name", "Name", nameOf, "prose"),
-  textColumn("ending", "Outcome", (row) => [element("span", `dot ${row.outcome}`, row.ending)]),
-  textColumn("best", "Best metric", (row) => [row.best], "prose"),
+  textColumn("outcome", "Outcome", outcomeOf, "brief"),
+  textColumn("best", "Best metric", (row) => [row.best], "brief"),
   numberColumn("started", "Started"),
   numberColumn("steps", "Steps"),
   numberColumn("launches", "Launches"),
@@ -119,7 +123,7 @@ const trainings = new List("trainings", data.trainings, [
   numberColumn("spare", "Spare disk"),
 ]);
 const omissions = new List("omissions", data.omissions, [
-  textColumn("fate", "Fate", (row) => [element("span", `dot ${row.fate}`, row.fate)]),
+  textColumn("fate", "Status", (row) => [element("span", `dot ${row.fate}`, row.fate)]),
   textColumn("path", "Path", (row) => [row.path], "prose"),
   textColumn("reason", "Reason", (row) => [row.reason], "prose"),
 ]);

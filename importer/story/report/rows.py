@@ -14,7 +14,7 @@ def training(summary: Summary, link: str | None, root: str) -> dict[str, Any]:
         "path": summary.path.removeprefix(root),
         "link": link,
         "outcome": summary.outcome,
-        "ending": wording.ending(summary.outcome, summary.failure),
+        "trouble": summary.trouble,
         "causes": sorted(summary.causes),
         "best": wording.best(summary.best),
         # A value to sort by, and how it reads.
@@ -41,10 +41,10 @@ def _details(summary: Summary, root: str) -> list[tuple[str, str, str]]:
         *(
             (
                 f"launch {launch.number}",
-                f"{wording.ending(launch.outcome, launch.failure)}; {launch.course}",
+                f"{wording.ending(launch.outcome, launch.trouble)}; {launch.course}",
                 launch.failure_message or "",
             )
             for launch in summary.launches
         ),
-        *(("file", summary.name_of(file, root), f"{file.format}: {file.reason}") for file in summary.files),
+        *(("file", name, f"{file.format}: {file.reason}") for file, name in summary.file_names(root).items()),
     ]
