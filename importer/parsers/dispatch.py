@@ -8,7 +8,7 @@ from importer.errors import NotASourceError
 from importer.model import File, Source
 from importer.parsers import documents, wrapped
 from importer.parsers.base import Bookmark, Parsed, ParseOptions
-from importer.parsers.companions import marker, training_args, yaml_settings
+from importer.parsers.companions import marker, training_args, wandb_files, yaml_settings
 from importer.parsers.console import parse_console
 from importer.parsers.events import tensorboard, wandb
 from importer.parsers.tables import delimited, json_lines
@@ -49,4 +49,5 @@ def parse(file: File, stream: BinaryIO, options: ParseOptions, bookmark: Bookmar
     for read in READERS:
         if source := read(file, text, options):
             return Parsed(source)
-    return parse_console(file, text, options, bookmark)
+    parsed = parse_console(file, text, options, bookmark)
+    return Parsed(wandb_files.placed(parsed.source), parsed.bookmark)

@@ -28,6 +28,7 @@ _SAMPLE_FIELDS = frozenset(
     prompt completion response instruction question answer sentence text messages conversations input output
     label labels target prediction predictions pred preds logits ytrue ypred truelabel predictedlabel groundtruth
     predicted actual sampleid sampleidx exampleid imageid userid image filename observation action
+    thought tool team player price accx
     """)
 )
 _METRIC_WORDS = frozenset(

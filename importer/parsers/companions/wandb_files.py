@@ -1,12 +1,16 @@
 """The copies in a W&B run's `files` folder. They matter where the `.wandb` file was not kept."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from posixpath import basename, dirname
 from typing import Any
 
 from importer.model import Companion, File, Setup, Source
 from importer.parsers import params
 from importer.parsers.events import wandb_history
+
+_CONSOLE_COPY = re.compile(r"(.*/(?:(?:offline-)?run-\d{8}_\d{6}-[^/]+|latest-run))/files/output\.log")
 
 
 def read(file: File, document: Mapping[Any, Any]) -> Source | None:
@@ -24,6 +28,12 @@ def read(file: File, document: Mapping[Any, Any]) -> Source | None:
     if "_step" in document and "_timestamp" in document and (trace := wandb_history.trace_of_rows([document])):
         return Source(file, "wandb_summary", (trace,), folder=folder, stands_in=True)
     return None
+
+
+def placed(console: Source) -> Source:
+    """A run's `output.log` tells of the same launch as its history, in other keys and steps."""
+    found = _CONSOLE_COPY.fullmatch(console.file.path)
+    return replace(console, folder=found[1], stands_in=True) if found else console
 
 
 def _text(value: object) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from importer.model import Trace
+from importer.model import Ending, Trace
 from importer.parsers import launches, rows, spelling
 from importer.parsers.rows import NO_STEP, Row
 from importer.parsers.tables import clocks, counters
@@ -40,4 +40,5 @@ def traces_of(table: Table) -> list[Trace]:
     traces = [cut.trace for cut in launches.cut(launches.Log(cells, steps, times))]
     for trace in traces:
         trace.counts_epochs = framework.counts_epochs
+        trace.ending = Ending.FINISHED if "train_runtime" in trace.series else Ending.UNTOLD
     return traces

@@ -19,7 +19,6 @@ from importer.parsers.tables.table import TOTALS, Table
 from importer.parsers.vocabulary import plain
 
 _NO_METRIC = "is a table with a step or epoch column, but no loss or other training metric"
-_LIGHTNING_COUNTERS = frozenset({"epoch", "step"})  # Beside both of these, a metric may have any name.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,8 +36,6 @@ def check_columns(names: Collection[str]) -> None:
         raise NotASourceError("is a table without a step or epoch column")
     if sample := next(filter(vocabulary.names_a_sample, names), None):
         raise NotASourceError(f"is a table of samples, as its column `{sample}` shows")
-    if _LIGHTNING_COUNTERS.issubset(names):
-        return
     if not any(vocabulary.could_be_metric(name) or plain(name) in vocabulary.METRIC_VALUES for name in names):
         raise NotASourceError(_NO_METRIC)
 
@@ -61,7 +58,7 @@ def read(file: File, format: str, table: Table, options: ParseOptions) -> Source
         layout.rounding,
     )
     traces = [_described(cut, table, layout, counter) for run in _runs(table, log) for cut in run]
-    if len(traces) > 3 and 2 * sum(trace.first_step == trace.last_step for trace in traces) > len(traces):
+    if _are_in_no_order(traces):
         raise NotASourceError(f"is a table whose `{counter.name}` column is in no order")
     return Source(file, format, tuple(traces), folder=_folder(file.path), notes=_notes(table, counter))
 
@@ -112,12 +109,14 @@ def _check_is_a_training(table: Table, placed: _Placed, counter: Counter) -> Non
 def _has_metrics(table: Table, metrics: Collection[str], counter: Counter) -> bool:
     if any(map(vocabulary.is_metric, metrics)) or list(map(plain, table.names)) == ["walltime", "step", "value"]:
         return True  # The last is a chart downloaded from TensorBoard.
-    if table.has_text():
-        return False
-    if _LIGHTNING_COUNTERS.issubset(table.names):
-        return len(metrics) > 1
     is_everyday_counter = plain(counter.name) in ("round", "episode", "batch", "steps")
-    return not is_everyday_counter and any(map(vocabulary.could_be_metric, metrics))
+    return not table.has_text() and not is_everyday_counter and any(map(vocabulary.could_be_metric, metrics))
+
+
+def _are_in_no_order(traces: list[Trace]) -> bool:
+    """A column of counts or of best epochs reads as many short launches, which each begin somewhere else."""
+    short = [trace for trace in traces if all(len(points) < 4 for points in trace.series.values())]
+    return 2 * len(short) > len(traces) and len({trace.first_step for trace in short}) > 3
 
 
 def _runs(table: Table, log: Log) -> list[list[Cut]]:

@@ -98,10 +98,6 @@ def test_the_rows_of_a_keras_history_are_its_epochs(saved):
     assert points_of(saved) == {"loss": {0: 2, 1: 1}, "val_loss": {0: 3, 1: 4}}
 
 
-def test_a_metric_beside_an_epoch_and_a_step_may_have_any_name():
-    assert points_of("d_real,epoch,step\n0.5,0,9\n0.25,1,19\n")["d_real"] == {9: 0.5, 19: 0.25}
-
-
 def test_a_header_may_be_longer_than_the_head_of_its_file():
     names = ",".join(f"grad_norm/layers.{layer}.weight" for layer in range(3000))
     found = points_of(f"epoch,{names},step\n0,{'0.5,' * 3000}9\n", "metrics.csv")

@@ -95,3 +95,16 @@ def test_typed_items_are_read():
     typed = [{"key": "a", "number": 0.5}, {"key": "b", "integer": -3}, {"nested_key": ["c", "d"], "boolean": True}]
     found = points_of(run_file({"history": {"item": typed, "step": {"num": 4}}}))
     assert found == {"a": {4: 0.5}, "b": {4: -3}, "c.d": {4: 1}}
+
+
+def test_the_console_copy_of_a_run_only_stands_in_for_its_history():
+    log = "".join(f"iter {step}: loss 3.5000, time 120.50ms, mfu 20.00%\n" for step in (0, 10, 20))
+    copy, other = read(log, "run-20240101_120000-abc/files/output.log"), read(log, "files/output.log")
+    assert (copy.stands_in, copy.folder) == (True, "/archive/run-20240101_120000-abc")
+    assert (other.stands_in, other.folder) == (False, None)
+
+
+def test_a_summary_with_the_trainers_closing_figures_is_finished():
+    summary = {"_step": 3, "_timestamp": START, "train/global_step": 30, "train/train_runtime": 4.5}
+    (trace,) = read(json.dumps(summary), "wandb-summary.json").traces
+    assert (trace.ending, trace.last_step) == (Ending.FINISHED, 30)
