@@ -61,7 +61,8 @@ class Console:
         if start:
             self._info(f"  Continuing training from global step {start}")
         self._draw(self._bar())
-        for self._step in range(start + 1, (until or self.total) + 1):
+        for step in range(start + 1, (until or self.total) + 1):
+            self._step = step
             self._one_step()
         if until is None:
             self._finish()

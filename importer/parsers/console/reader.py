@@ -14,7 +14,7 @@ from importer.parsers.console.launches.counting import Counted, main_rows
 from importer.parsers.console.launches.cutting import Launch, cut
 from importer.parsers.console.launches.record import Record
 from importer.parsers.console.launches.traces import trace_of
-from importer.parsers.console.launches.tracks import training_tracks
+from importer.parsers.console.launches.training_bars import training_tracks
 from importer.parsers.console.rows import Rows, filled_times, series_at
 from importer.parsers.console.scanning.scanner import scan
 from importer.parsers.console.scanning.windows import Place, windows

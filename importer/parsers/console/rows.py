@@ -71,9 +71,10 @@ def series_at(cells: Mapping[str, Cells], steps: Integers, times: Integers | Non
     return series
 
 
-def filled_times(times: Floats) -> Integers | None:
-    """A row without a time gets one from its neighbours, unless most rows have none."""
-    stamped = np.flatnonzero(~np.isnan(times))
-    if 2 * len(stamped) <= len(times):
+def filled_times(times: Floats, regular: Mask | None = None) -> Integers | None:
+    """A row without a time gets one from its neighbours, unless most rows, or most of the regular ones, have none."""
+    stamped = ~np.isnan(times)
+    judged = stamped if regular is None else stamped[regular]
+    if 2 * np.count_nonzero(judged) <= len(judged):
         return None
-    return np.interp(np.arange(len(times)), stamped, times[stamped]).astype(np.int64)
+    return np.interp(np.arange(len(times)), np.flatnonzero(stamped), times[stamped]).astype(np.int64)

@@ -162,17 +162,24 @@ KERAS = Dialect(
             + _KERAS_RESULT,
             _DASHED,
         ),
-        Line(("s - ",), _LINE_START + r"(?<!ETA: )(?<!=\] )(?<!- ) *+(?:- )?" + _KERAS_RESULT, _DASHED),
+        Line(("s - ",), r"(?<![^\s\]:])(?<!ETA: )" + _KERAS_RESULT, _DASHED, not_after=r"\d/\w+ (?:\[|━|- |$)"),
     ),
     counts_epochs=True,
 )
 
 _STEP = _LINE_START + r" *+(?:[Ss]tep|[Ii]ter):? *+(?P<step>\d++)(?:/ *+(?P<total>\d++))?(?: \([\d.]++%\)| step \d++)?"
 _LOSS = r"(?i:(?:train|val)[ _])?[Ll]oss"
-_LOSS_CUES = tuple(
-    f"{separator} {key}"
-    for separator in ":|,"
-    for key in ("loss", "Loss", "train loss", "Train loss", "Train Loss", "val loss")
+_LOSS_CUES = (
+    ": loss",
+    ": Loss",
+    ", loss",
+    ", Loss",
+    "| loss:",
+    "| Loss",
+    "rain loss",
+    "rain Loss",
+    "val loss ",
+    "| lr ",
 )
 _EPOCH = "[Ee]poch"  # A step that follows an epoch may count from the start of that epoch.
 
@@ -199,7 +206,7 @@ NANOGPT = Dialect(
         ),
         # llama2.c
         Line(
-            (" | loss ",),
+            ("| lr ",),
             _LINE_START + r"(?P<step>\d++) \| (?P<body>loss \S+ \| lr .*)",
             _WORDS,
             not_after="[A-Za-z]:? $",

@@ -24,6 +24,7 @@ def _all(cause: Cause, weight: Weight, *lines: str | tuple[str, str]) -> list[Si
 TRACEBACK = "Traceback (most recent call last)"
 _RAISED = r"(?:^(?:[a-z]+: )?|\]: ?|what\(\): +)(?:[a-z_][\w.]*\.)?"
 _ENDINGS = ("Error", "Exception", "StopIteration", "Timeout", "NotFound", "Exit")
+_RAISED_CUES = tuple(ending + end for ending in _ENDINGS for end in ":\n")
 
 SIGNATURES = (
     *_all(Cause.EXCEPTION, Weight.HARMLESS, "--- Logging error ---", "Exception ignored ", "Exception in thread "),
@@ -68,6 +69,7 @@ SIGNATURES = (
         "RESOURCE_EXHAUSTED: Out of memory",
         "Failed to CUDA calloc",
         "[CUDA]: out of memory",
+        ("ResourceExhaustedError", _RAISED + "ResourceExhaustedError"),
         ("OutOfMemoryError", _RAISED + "OutOfMemoryError"),
         ("out of memory", r"Cuda failure (?:\d+ )?'out of memory'"),
         ("EL0004", r"EL0004.*allocate memory"),
@@ -143,8 +145,11 @@ SIGNATURES = (
         "HCCL function error",
         "HCCL watchdog thread terminated",
         ("EI000", r"EI000[26]: "),
-        ("Error", _RAISED + r"(?:Dist(?:Backend|Network|Store)|Rendezvous\w+)Error: (?!.*(?:listen|already in use))"),
-        ("Error", r"RuntimeError: .*(?:Connection (?:closed|reset) by peer|Socket Timeout|Timed out waiting \d+ms)"),
+        ("Error: ", _RAISED + r"(?:Dist(?:Backend|Network|Store)|Rendezvous\w+)Error: (?!.*(?:listen|already in use))"),
+        (
+            "RuntimeError: ",
+            r"RuntimeError: .*(?:Connection (?:closed|reset) by peer|Socket Timeout|Timed out waiting \d+ms)",
+        ),
     ),
     *_all(
         Cause.USAGE_ERROR,
@@ -199,7 +204,10 @@ SIGNATURES = (
     ),
     *_all(Cause.EXCEPTION, Weight.WRAPPER, "terminate called after throwing"),
     Signature(
-        Cause.EXCEPTION, Weight.RAISED, _ENDINGS, re.compile(_RAISED + rf"(?:[A-Z]\w*)?(?:{'|'.join(_ENDINGS)})(?::|$)")
+        Cause.EXCEPTION,
+        Weight.RAISED,
+        _RAISED_CUES,
+        re.compile(_RAISED + rf"(?:[A-Z]\w*)?(?:{'|'.join(_ENDINGS)})(?::|$)"),
     ),
 )
 

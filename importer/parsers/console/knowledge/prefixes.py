@@ -4,7 +4,7 @@ import re
 
 _PREFIXES = (
     r"\d{4}-\d\d-\d\d[T ][\d:.,]++(?:Z|[+-]\d\d:?\d\d)?(?: std(?:out|err) [FP])?(?: |$)",  # Docker and Kubernetes
-    r"\[[\w .,:/-]{1,120}+\](?:<std(?:out|err)>)?:? ?",  # torchrun, mpirun and kubectl
+    r"\[[\w .,:/-]{1,120}+\](?! datetime: )(?:<std(?:out|err)>)?:? ?",  # torchrun, mpirun and kubectl
     r" {0,8}\d++:(?: |$)",  # srun
     # pdsh. A host has a digit, a dot or a dash, and so have a script and an exception, which are no prefixes.
     r"(?!slurmstepd|\S{0,200}\.(?:py|sh|[A-Z_]\w*):|E\w\d{4}:)"

@@ -39,7 +39,7 @@ def _with_counted_rows(trace: Trace, record: Record) -> Trace:
     cells = counted.rows.cells(rows)
     cells |= {key: _without_placeholders(cells[key]) for key in counted.dialect.placeholders if key in cells}
     steps = counted.steps[rows].astype(np.int64)
-    times = filled_times(counted.times[rows])
+    times = filled_times(counted.times[rows], counted.training[rows])
     resumed, resumed_from = _resume(record, steps)
     return replace(
         trace,

@@ -12,7 +12,7 @@ _RECENT_BYTES = 64 * 1024
 
 # A bar's draw or wipe that follows another on the same line.
 _GLUED_DRAW = re.compile(rb"(?:it/s|s/it)\](?:\x1b\[A)?(?:[ \d]{3}%\|| {32})")
-_BEFORE_A_DRAW = re.compile(rb"(?<=[^\n])(?=[ \d]{2}\d%\|)|(?<=[\]A])(?= {32})|(?<= {32})(?=\{|\x1b\[A)")
+_BEFORE_A_DRAW = re.compile(rb"(?<=[^\n])(?=[ \d]{2}\d%\|)|(?<=[\]A])(?= {32})|(?<= {32})(?=\{)")
 
 
 def cleaned(block: Block, before: bytes) -> bytes:

@@ -32,7 +32,8 @@ def read_lines(
     """Of the lines given, the ends of those that are such a line, and their rows."""
     searched = list(map(_compiled(line.pattern).search, repeat(window.data), starts.tolist(), ends.tolist()))
     if line.not_after:
-        searched = [each if each and not _is_after(line.not_after, each) else None for each in searched]
+        foreign = _compiled(line.not_after).search
+        searched = [None if not each or foreign(window.data, each.pos, each.start()) else each for each in searched]
     matched = np.fromiter(map(bool, searched), np.bool_, len(searched))
     found = list(filter(None, searched))
     if not found:
@@ -47,7 +48,7 @@ def read_lines(
         return ends[matched], [(Shape(dialect.name, index, tuple(sorted(about))), about)]
     rows = []
     for label, which in _by_label(found).items():
-        bodies = [found[each]["body"] for each in which]
+        bodies = [found[each]["body"] for each in which.tolist()]
         for batch in batches(bodies, line.pairs):
             columns = {name: column[which][batch.which] for name, column in sorted(about.items())}
             columns |= zip((_spelled(key, line, label) for key in batch.keys), batch.values.T, strict=True)
@@ -90,17 +91,13 @@ def _prefixes(window: Window, starts: Integers, begins: Integers, zone: tzinfo |
     columns: Columns = {}
     prefixed = np.flatnonzero(begins - starts >= _SHORTEST_PREFIX)
     bounds = starts[prefixed].tolist(), np.minimum(begins, starts + stamps.PREFIX_BYTES)[prefixed].tolist()
-    if any(times := list(map(stamps.STAMP.search, repeat(window.data), *bounds))):
+    if not np.isnan(times := stamps.stamps_in(window.data, *bounds, zone)).all():
         columns[TIME] = np.full(len(starts), np.nan)
-        columns[TIME][prefixed] = [stamps.milliseconds(found, zone) or np.nan for found in times]
+        columns[TIME][prefixed] = times
     if any(ranks := list(map(_WRITER.search, repeat(window.data), *bounds))):
         columns[WRITER] = np.full(len(starts), np.nan)
         columns[WRITER][prefixed] = [float(found[1] or found[2]) if found else np.nan for found in ranks]
     return columns
-
-
-def _is_after(pattern: str, found: re.Match[bytes]) -> bool:
-    return found.start() > found.pos and bool(_compiled(pattern).search(found.string, found.pos, found.start()))
 
 
 def _by_label(found: list[re.Match[bytes]]) -> dict[str, Integers]:

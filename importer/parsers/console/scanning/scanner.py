@@ -11,7 +11,7 @@ import numpy as np
 
 from importer.model import Integers
 from importer.parsers.base import ParseOptions
-from importer.parsers.console.knowledge.dialects import DIALECTS
+from importer.parsers.console.knowledge.dialects import DIALECTS, TRAINER
 from importer.parsers.console.knowledge.errors import SIGNATURES
 from importer.parsers.console.knowledge.signs import RULES, Rule
 from importer.parsers.console.scanning import bars, stamps
@@ -62,6 +62,8 @@ class _Hits:
         return starts[distinct], ends[distinct]
 
     def each_line(self, cues: tuple[str, ...]) -> list[tuple[int, int]]:
+        if self._ends.keys().isdisjoint(cues):
+            return []
         starts, ends = self.lines(cues)
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
@@ -88,7 +90,7 @@ def _record_rows(window: Window, hits: _Hits, tape: Tape, options: ParseOptions)
     shapes: dict[Shape, list[Columns]] = defaultdict(list)
     for dialect, line in _LINES:
         starts, ends = hits.lines(line.cues)
-        if len(ends) and (free := ~np.isin(ends, taken)).any():
+        if len(ends) and (free := ~np.isin(ends, taken) & ~window.rubbed_out(ends)).any():
             read, rows = read_lines(window, dialect, line, starts[free], ends[free], options.timezone)
             taken = np.concatenate((taken, read))
             for shape, columns in rows:
@@ -97,11 +99,21 @@ def _record_rows(window: Window, hits: _Hits, tape: Tape, options: ParseOptions)
         for shape, columns in read_own_lines(window, own, options.timezone):
             shapes[shape].append(columns)
     for shape, parts in shapes.items():
+        if not window.closed and _may_be_cut(shape, tape):
+            continue
         order = np.concatenate([part[POSITION] for part in parts]).argsort()
         columns = {name: np.concatenate([part[name] for part in parts])[order] for name in shape.columns}
         tape.rows.setdefault(shape, Table()).extend(columns)
     check_keys(len(tape.rows))
     return taken
+
+
+def _may_be_cut(shape: Shape, tape: Tape) -> bool:
+    """A last line without its end may lack keys, unless a brace closes it or the lines before it show it whole."""
+    if shape.dialect == TRAINER.name or shape in tape.rows:
+        return False
+    earlier = [each for each in tape.rows if each.dialect == shape.dialect and each.keys]
+    return not earlier or any(set(shape.keys) < set(each.keys) for each in earlier if each.line == shape.line)
 
 
 def _signs(window: Window, hits: _Hits, options: ParseOptions) -> Iterator[Mark]:
@@ -134,12 +146,17 @@ def _errors(window: Window, hits: _Hits, options: ParseOptions, every_excerpt: b
     for signature in SIGNATURES:
         for line in hits.each_line(signature.cues):
             candidates[line].append(signature)
+    harmless: set[bytes] = set()  # A warning may repeat at every step.
     for index, (start, end) in enumerate(sorted(candidates)):
+        if window.data[start:end] in harmless:
+            continue
         at_an_end = min(index, len(candidates) - index) < _FEW
         excerpt = at_an_end or (every_excerpt and len(candidates) < _MANY_MARKS // 10)
         if error := error_in(window, start, end, candidates[start, end], excerpt):
             time = stamps.stamp_in(window.data, start, end, options.timezone)
             yield Mark(_position(window, end), Sign.ERROR, time=time, error=error)
+        else:
+            harmless.add(window.data[start:end])
 
 
 def _clocks(window: Window, openings: Integers, options: ParseOptions) -> Iterator[Mark]:

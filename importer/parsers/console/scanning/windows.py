@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from importer.model import Integers
+from importer.model import Integers, Mask
 from importer.parsers.console.scanning.cleaning import cleaned
 from importer.parsers.text import Block
 from importer.redaction import redact
@@ -59,6 +59,11 @@ class Window:
         starts = np.maximum(self._line_ends[following - 1] + 1, indices - LINE_BYTES)
         return starts, np.minimum(self._line_ends[following], indices + LINE_BYTES)
 
+    def rubbed_out(self, ends: Integers) -> Mask:
+        """Which lines end in backspaces, as all but the last draw of a Keras bar do."""
+        backspaced: Mask = np.frombuffer(self.data, np.uint8)[ends - 1] == ord("\b")
+        return backspaced
+
     def text(self, start: int, stop: int) -> str:
         return self.data[start:stop].decode(errors="replace")
 
@@ -81,23 +86,23 @@ class Window:
 
 
 def windows(blocks: Iterable[Block], place: Place) -> Iterator[Window]:
-    waiting: list[tuple[Block, bytes]] = []
+    waiting: list[Block] = []
 
     def take() -> Window:
         nonlocal place
-        block, data = waiting.pop(0)
-        ahead = b"".join(later[:AHEAD_BYTES] for _, later in waiting)
+        block = waiting.pop(0)
+        ahead = b"".join(later.utf8[:AHEAD_BYTES] for later in waiting)
         if len(ahead) >= AHEAD_BYTES:
             ahead = ahead[: max(ahead.rfind(b"\n", 0, AHEAD_BYTES), ahead.rfind(b"\r", 0, AHEAD_BYTES)) + 1]
-        window = Window(place, data, ahead, block.closed)
+        window = Window(place, block.utf8, ahead, block.closed)
         place = window.next_place(block.end)
         return window
 
     text = place.behind
     for block in blocks:
         text = cleaned(block, text)
-        waiting.append((block, text))
-        while sum(len(data) for _, data in waiting[1:]) >= AHEAD_BYTES:
+        waiting.append(replace(block, utf8=text))
+        while sum(len(later.utf8) for later in waiting[1:]) >= AHEAD_BYTES:
             yield take()
     while waiting:
         yield take()
