@@ -52,6 +52,11 @@ class LaunchFiles:
         return self.outline.start
 
     @property
+    def stepped(self) -> bool:
+        """Whether it completed a step."""
+        return self.start is not None
+
+    @property
     def last(self) -> int | None:
         return max((each.outline.last for each in self.accounts if each.outline.last is not None), default=None)
 

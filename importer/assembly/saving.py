@@ -4,6 +4,8 @@ import numpy as np
 
 from importer.model import Metrics, Trace
 
+MOST_IMPLIED = 10_000  # Checkpoints that only the settings tell of.
+
 
 def save_interval(params: dict[str, str]) -> int | None:
     """`save_steps`, unless the arguments say that it was not in use."""
@@ -17,6 +19,14 @@ def steps_per_epoch(series: Metrics) -> float | None:
     if epochs is None or not np.isfinite(epochs.values[-1]) or epochs.values[-1] <= 0:
         return None
     return float(epochs.steps[-1] / epochs.values[-1])
+
+
+def epoch_saves(params: dict[str, str], series: Metrics) -> list[int]:
+    """The ends of the epochs so far, if the arguments say that it saved at each."""
+    per_epoch = steps_per_epoch(series) if "epoch" in params.get("save_strategy", "").lower() else None
+    if not per_epoch or per_epoch < 1 or series["epoch"].values[-1] > MOST_IMPLIED:
+        return []
+    return [round(epoch * per_epoch) for epoch in range(1, int(series["epoch"].values[-1] + 1e-6) + 1)]
 
 
 def first_save(state: Trace) -> int:

@@ -75,6 +75,12 @@ def test_a_jump_where_no_checkpoint_lies_is_no_resume():
     assert resumes(losses(10, 590), rows(rates)) == ()
 
 
+def test_a_closing_loss_that_is_the_mean_since_a_checkpoint_shows_a_resume():
+    points = losses(10, 1000)
+    closing = {"step": 1000, "train_loss": sum(value for at, value in points.items() if at > 600) / 40}
+    assert resumes(points, [closing]) == (Resume(600, Evidence.INFERRED),)
+
+
 @pytest.mark.parametrize(("counted_from", "step"), [(600, 600), (750, None)])
 def test_a_closing_loss_far_below_the_mean_shows_a_resume(counted_from, step):
     points = losses(10, 1000)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from importer.model import Cause, Ending, Outcome, Rounding, Save, Series, Setup
-from tests.support.accounts import assemble, checkpoint, curve, files_of, launch, log, losses, only, state
+from importer.model import Cause, Ending, Outcome, Precedence, Rounding, Save, Series, Setup
+from tests.support.accounts import assemble, checkpoint, companion, curve, files_of, launch, log, losses, only, state
 
 FIRST = losses(10, 1000)
 
@@ -226,3 +226,21 @@ def test_a_table_that_repeats_two_event_files_is_of_their_launch():
     table = launch(training, series=launch(validation, key="val_loss").series)
     logs = events("fit/logs", training), events("fit/logs", validation, minute=1, key="val_loss")
     assert len(only(log("fit/history.csv", table, format="csv"), *logs).launches) == 1
+
+
+def test_a_start_whose_every_value_was_abandoned_still_began_the_history():
+    replayed = losses(50, 200, 1, every=50)
+    start, again = launch({50: 9.0}, first_step=1, last_step=70), launch(replayed, first_step=21, resumed=True)
+    training = only(log("train.log", start, again), checkpoint("out", 200, replayed, save_steps=20))
+    assert [curve(each) for each in training.launches] == [{50: 9.0}, replayed]
+
+
+def test_a_training_that_saves_each_epoch_resumes_from_the_end_of_one():
+    points = losses(10, 400)
+    epochs = [{"step": step, "epoch": step / 130} for step in points]
+    training = only(
+        log("train.log", launch(losses(10, 280)), launch(losses(270, 400))),
+        state("out/trainer_state.json", points, extra=epochs),
+        companion("out/training_args.bin", Precedence.TRAINING_ARGUMENTS, save_strategy="epoch"),
+    )
+    assert (training.resumes[0].step, [each.step for each in training.checkpoints]) == (260, [130, 260, 390])

@@ -55,9 +55,10 @@ def test_an_evaluation_on_start_after_a_resume_is_at_the_checkpoint():
     assert curve(only(read(first + second)), "eval_loss") == {40: 2.5}
 
 
-def test_a_job_that_finds_the_training_finished_adds_nothing_to_it():
+@pytest.mark.parametrize("closing_loss", [0.0, 0.013])
+def test_a_job_that_finds_the_training_finished_adds_nothing_to_it(closing_loss):
     console = Console().launch()
-    summary = "{'train_runtime': 0.004, 'train_steps_per_second': 0.0, 'train_loss': 0.0, 'epoch': 2.0}\n"
+    summary = f"{ {'train_runtime': 0.004, 'train_loss': closing_loss, 'epoch': 2.0} }\n"
     rewritten = [{"step": 100, "train_runtime": 0.004, "train_loss": 0.0}]
     training = only(
         read(console.text, "logs/1.out"),

@@ -11,7 +11,7 @@ from importer.assembly.building.merging import overlay
 from importer.assembly.building.ordering import in_order
 from importer.assembly.building.states import with_history
 from importer.assembly.groups import Group
-from importer.assembly.saving import save_interval
+from importer.assembly.saving import epoch_saves, save_interval
 from importer.model import EXACT, Launch, Outcome, Resume, Series, Setup, Training
 
 __all__ = ["build"]
@@ -19,12 +19,10 @@ __all__ = ["build"]
 
 def build(group: Group) -> Training:
     drafts = _drafts(group)
-    setup = settings.setup_of(
-        group, [draft.setup for draft in sorted(drafts, key=lambda draft: draft.start is not None)]
-    )
+    setup = settings.setup_of(group, [draft.setup for draft in sorted(drafts, key=lambda draft: draft.stepped)])
     verdicts = outcomes.verdicts(drafts, setup)
     outcome, failure = outcomes.training_verdict(drafts, verdicts)
-    stepped = [draft for draft in drafts if draft.start is not None]
+    stepped = [draft for draft in drafts if draft.stepped]
     if outcome is Outcome.FINISHED and stepped:
         _add_results(stepped[-1], group)
     times_estimated = clock.assign_times(drafts)
@@ -73,7 +71,9 @@ def _drafts(group: Group) -> list[LaunchDraft]:
     history, setup = group.history, settings.setup_of(group)
     drafts = [draft_of(launch, history.main if history else None, setup) for launch in group.launches]
     drafts = in_order([draft for draft in drafts if outcomes.is_launch(draft)])
-    saved = {*(folder.step for folder in group.folders), *(history.checkpoint_steps if history else ())}
+    saved = {folder.step for folder in group.folders}
+    if history:
+        saved |= {*history.checkpoint_steps, *epoch_saves(setup.params, history.main.trace.series)}
     interval = save_interval(
         settings.setup_of(group, [draft.setup for draft in drafts]).params if drafts else setup.params
     )

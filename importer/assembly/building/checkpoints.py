@@ -10,10 +10,9 @@ from importer.assembly import paths
 from importer.assembly.accounts import Account
 from importer.assembly.building.drafts import LaunchDraft
 from importer.assembly.groups import Group
-from importer.assembly.saving import save_interval
+from importer.assembly.saving import MOST_IMPLIED, epoch_saves, save_interval
 from importer.model import Best, Checkpoint, CheckpointFolder, Metrics, Setup
 
-_MOST_ROTATED = 10_000
 _OPTIMIZER = re.compile(r"optimizer[^/]*\.(?:pt|bin)$|optimizer_\d+/|optim_states\.pt$")
 _SCHEDULER = re.compile(r"scheduler\.(?:pt|bin)$|model_states\.pt$")  # DeepSpeed keeps it with the model's state.
 _MEGATRON_STATE = re.compile(r"optim[^/]*\.pt$|\.distcp$|(?:^|/)optimizer\.")
@@ -63,15 +62,13 @@ def checkpoints_of(
 
 def _implied(group: Group, drafts: Sequence[LaunchDraft], setup: Setup, best: Best | None) -> list[int]:
     """Checkpoints that must have existed: the best, those resumed from, and those that the settings call for."""
-    steps = [
-        draft.resumed_from for draft in drafts if draft.resumed_from and draft.start is not None and group.is_trainer
-    ]
+    steps = [draft.resumed_from for draft in drafts if draft.resumed_from and draft.stepped and group.is_trainer]
     if best and best.checkpoint and best.step is not None:
         steps.append(best.step)
     interval = save_interval(setup.params) if "save_strategy" in setup.params else None
-    if group.history and interval and group.history.last // interval <= _MOST_ROTATED:
+    if group.history and interval and group.history.last // interval <= MOST_IMPLIED:
         steps += range(interval, group.history.last + 1, interval)
-    return steps
+    return steps + (epoch_saves(setup.params, group.main.trace.series) if group.history else [])
 
 
 def _path(step: int, group: Group, setup: Setup) -> str | None:

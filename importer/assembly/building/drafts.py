@@ -42,6 +42,11 @@ class LaunchDraft:
     elapsed: Series | None = None
 
     @property
+    def stepped(self) -> bool:
+        """Whether it completed a step."""
+        return self.start is not None
+
+    @property
     def base(self) -> int:
         """The last step that it took over from earlier launches."""
         return self.resumed_from if self.resumed_from is not None else (self.start or 0) - 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from importer.assembly.saving import steps_per_epoch
-from importer.model import Floats, Metrics, Series
+from importer.model import Floats, Integers, Metrics, Series
 
 _SIDE = 3  # Points on each side of a jump that must lie on a falling schedule.
 _STEEPER = 4
@@ -66,7 +66,7 @@ def _checkpoints_between(first: int, end: int, series: Metrics, save_interval: i
 
 
 def _from_closing_loss(series: Metrics, save_interval: int | None) -> list[int | None]:
-    """Many versions divide the loss summed since the last resume by all steps."""
+    """It sums only the losses since the last resume. Many versions divide that by all steps, others by their own."""
     loss, closing = series.get("loss"), series.get("train_loss")
     if not (loss and closing) or len(loss) < 2 * _SIDE or not (loss.values > 0).all() or closing.values[-1] <= 0:
         return []
@@ -77,9 +77,19 @@ def _from_closing_loss(series: Metrics, save_interval: int | None) -> list[int |
     if not len(sums) or not np.isfinite(sums[-1]) or stated > _SLIGHTLY_LOW * sums[-1]:
         return []
     total = sums[-1] + loss.values[-1] * (last - loss.steps[-1])
-    # Old versions do not say how often they saved, so any logged step may do, if it fits more closely.
-    steps = np.array(_checkpoints_between(1, last, series, save_interval), np.int64) if save_interval else loss.steps
-    errors = np.abs(total - np.interp(steps, [0, *loss.steps], [0, *sums]) - stated)
-    if len(steps) and errors.min() <= (0.01 if save_interval else 0.002) * stated:
-        return [int(steps[errors.argmin()])]
+
+    def since(steps: Integers) -> Floats:
+        return np.asarray(total - np.interp(steps, [0, *loss.steps], [0, *sums]), np.float64)
+
+    saves = np.array(_checkpoints_between(1, last, series, save_interval), np.int64)
+    fits = [
+        (saves, since(saves), 0.01 if save_interval else 0.002),
+        (saves, since(saves) * last / (last - saves), 0.005),
+    ]
+    if not save_interval:  # Old versions do not say how often they saved, so any logged step may do.
+        fits.append((loss.steps, since(loss.steps), 0.002))
+    for steps, expected, tolerance in fits:
+        errors = np.abs(expected / stated - 1)
+        if len(steps) and errors.min() <= tolerance:
+            return [int(steps[errors.argmin()])]
     return [None] if stated < _FAR_TOO_LOW * sums[-1] else []

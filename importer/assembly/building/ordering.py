@@ -12,11 +12,9 @@ def in_order(drafts: list[LaunchDraft]) -> list[LaunchDraft]:
     if all(_began(draft) is not None for draft in drafts):
         return _in_file_order(sorted(drafts, key=lambda draft: _began(draft) or 0))
     interval = min((draft.interval for draft in drafts if draft.interval), default=1)
-    ordered = sorted(
-        (draft for draft in drafts if draft.start is not None), key=lambda draft: _progress(draft, interval)
-    )
+    ordered = sorted((draft for draft in drafts if draft.stepped), key=lambda draft: _progress(draft, interval))
     ordered = _in_file_order(_finish_last(ordered))
-    for draft in sorted((draft for draft in drafts if draft.start is None), key=lambda each: each.accounts[0].index):
+    for draft in sorted((draft for draft in drafts if not draft.stepped), key=lambda each: each.accounts[0].index):
         ordered.insert(_position_of_stepless(draft, ordered), draft)
     return ordered
 
@@ -78,9 +76,7 @@ def _position_of_stepless(draft: LaunchDraft, ordered: list[LaunchDraft]) -> int
         return min(position for _, position in in_file)
     lowest = 0
     if draft.resumed:
-        lowest = 1 + max(
-            (at for at, other in enumerate(ordered) if other.start is not None and not other.resumed), default=-1
-        )
+        lowest = 1 + max((at for at, other in enumerate(ordered) if other.stepped and not other.resumed), default=-1)
     later = (at for at, other in enumerate(ordered) if at >= lowest and _is_later(other, draft))
     return next(later, len(ordered))
 

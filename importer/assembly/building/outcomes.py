@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from importer.assembly.building.drafts import LaunchDraft
+from importer.assembly.building.drafts import LaunchDraft, known
 from importer.assembly.building.survival import surviving
 from importer.model import Ending, Failure, Mask, Metrics, Outcome, Series, Setup, loss_key
 from importer.parsers.early_stop import ran_out_of_patience
@@ -17,7 +17,7 @@ _GRADIENT_NORM = re.compile(r"(?:.*/)?grad(?:ient)?[-_ ]?norm", re.IGNORECASE)
 
 def verdicts(drafts: Sequence[LaunchDraft], setup: Setup) -> list[Verdict]:
     """One for each launch."""
-    first = min((draft.start for draft in drafts if draft.start is not None), default=1)
+    first = min(known(draft.start for draft in drafts), default=1)
     last_to_step = _last_to_step(drafts)
     if last_to_step.counts_epochs and ran_out_of_patience(surviving(drafts), setup.params):
         last_to_step.ending = Ending.FINISHED
@@ -33,11 +33,11 @@ def training_verdict(drafts: Sequence[LaunchDraft], each: Sequence[Verdict]) -> 
 def is_launch(draft: LaunchDraft) -> bool:
     """False for a file that shows only that some program ran."""
     began = any(account.trace.began_training for account in draft.accounts)
-    return began or draft.start is not None or draft.failure is not None
+    return began or draft.stepped or draft.failure is not None
 
 
 def _last_to_step(drafts: Sequence[LaunchDraft]) -> LaunchDraft:
-    return next((draft for draft in reversed(drafts) if draft.start is not None), drafts[-1])
+    return next((draft for draft in reversed(drafts) if draft.stepped), drafts[-1])
 
 
 def _verdict(draft: LaunchDraft, setup: Setup, first: int, superseded: bool) -> Verdict:
@@ -49,7 +49,7 @@ def _verdict(draft: LaunchDraft, setup: Setup, first: int, superseded: bool) -> 
         return draft.failure.cause.outcome, draft.failure
     if finished:
         return Outcome.FINISHED, None
-    can_tell = superseded or planned is not None or draft.ending is Ending.OPEN or draft.start is None
+    can_tell = superseded or planned is not None or draft.ending is Ending.OPEN or not draft.stepped
     return (Outcome.UNFINISHED if can_tell else Outcome.UNKNOWN), None
 
 

@@ -47,7 +47,7 @@ def launch_settings(drafts: Sequence[LaunchDraft], setup: Setup) -> list[dict[st
     """For each launch, the settings that are a launch's own, or that it did not share with the others."""
     given = [draft.setup.params for draft in drafts if draft.setup.params]
     varying = {key for params in given[1:] for key, value in params.items() if given[0].get(key, value) != value}
-    latest = next((draft for draft in reversed(drafts) if draft.start is not None), None)
+    latest = next((draft for draft in reversed(drafts) if draft.stepped), None)
     return [
         {
             key: value

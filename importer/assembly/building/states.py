@@ -37,9 +37,9 @@ def with_history(
     drafts: list[LaunchDraft], history: History, checkpoints: Collection[int], save_interval: int | None
 ) -> list[LaunchDraft]:
     state = _State(history.main, _all_points(history), history.last, checkpoints, save_interval)
-    if all(draft.start is None for draft in drafts):
+    if all(not draft.stepped for draft in drafts):
         drafts = _around_stepless(drafts, _stale_launches(history, state), state)
-    first = next(draft for draft in drafts if draft.start is not None)
+    first = next(draft for draft in drafts if draft.stepped)
     if history.fork_step is not None and (first.start or 0) > history.fork_step and first.resumed_from is None:
         first.resumed, first.resumed_from = True, history.fork_step
     count = _count_authors(drafts, state)
@@ -89,7 +89,7 @@ def _count_authors(drafts: list[LaunchDraft], state: _State) -> int:
     inside = [
         (at, draft)
         for at, draft in enumerate(drafts)
-        if draft.start is not None and (draft.base < state.last or not draft.resumed)
+        if draft.stepped and (draft.base < state.last or not draft.resumed)
     ]
     for at, draft in reversed(inside):
         if (draft.last or 0) >= state.last and _parting(draft, state) is None:
@@ -119,13 +119,13 @@ def _parting(draft: LaunchDraft, state: _State) -> int | None:
 
 def _with_unseen(drafts: list[LaunchDraft], state: _State) -> list[LaunchDraft]:
     """Add a launch wherever the state holds steps that none of these can have run."""
-    stepped = [draft for draft in drafts if draft.start is not None]
+    stepped = [draft for draft in drafts if draft.stepped]
     filled = [state.unseen_launch(None, 1)] if not stepped or (stepped[0].resumed and stepped[0].base > 0) else []
     built_on = cuts(drafts)
     for draft in drafts:
         filled.append(draft)
         cut = built_on.get(draft)
-        if draft.start is None or not draft.accounts or (cut is not None and cut <= draft.base):
+        if not draft.stepped or not draft.accounts or (cut is not None and cut <= draft.base):
             continue
         needed = state.last if cut is None else cut
         stopped = draft.failure is not None and draft.last_is_certain and (draft.last or 0) + 1 < needed
@@ -141,7 +141,7 @@ def _with_unseen(drafts: list[LaunchDraft], state: _State) -> list[LaunchDraft]:
 def _share_out(drafts: list[LaunchDraft], state: _State) -> None:
     """Give each launch the state's points of its stretch, which are exact, and hold those that a buffer lost."""
     built_on = cuts(drafts)
-    stepped = [draft for draft in drafts if draft.start is not None]
+    stepped = [draft for draft in drafts if draft.stepped]
     after: int | None = None
     for draft in stepped:
         cut = built_on[draft]
@@ -166,7 +166,7 @@ def _without_guesses(series: Metrics, share: Metrics, end: int) -> Metrics:
 
 
 def _split_where_inferred(draft: LaunchDraft, state: _State) -> list[LaunchDraft]:
-    if draft.accounts or draft.start is None:
+    if draft.accounts or not draft.stepped:
         return [draft]
     whole = not draft.resumed and draft.last == state.last
     series = draft.series if whole else {key: points for key, points in draft.series.items() if key != "train_loss"}

@@ -9,7 +9,7 @@ from importer.model import Ending, Metrics
 
 def find_resumes(drafts: Sequence[LaunchDraft], checkpoints: Collection[int], save_interval: int | None) -> None:
     """Mark each launch that carries on an earlier one, with its checkpoint where the steps leave only one."""
-    stepped = [draft for draft in drafts if draft.start is not None]
+    stepped = [draft for draft in drafts if draft.stepped]
     interval = max((draft.interval for draft in stepped), default=0)  # A launch of few points understates it.
     for position, draft in enumerate(stepped):
         draft.resumed = draft.resumed or position > 0
@@ -41,7 +41,7 @@ def newest_checkpoint(until: int, saved: Collection[int], save_interval: int | N
 
 def cuts(drafts: Sequence[LaunchDraft]) -> dict[LaunchDraft, int | None]:
     """For each launch that completed a step, the last of its steps that later launches built on."""
-    stepped = [draft for draft in drafts if draft.start is not None]
+    stepped = [draft for draft in drafts if draft.stepped]
     found: dict[LaunchDraft, int | None] = {}
     needed: int | None = None
     for position in range(len(stepped) - 1, -1, -1):

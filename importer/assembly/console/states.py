@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from importer.assembly.saving import epoch_saves
 from importer.model import Integers, Metrics, Rounding, Setup, Trace
 from importer.model.unplaced import UNKNOWN, Role
 from importer.parsers.console.steps.evidence import Plan
@@ -32,15 +33,13 @@ def place(trace: Trace, history: Trace | None, setup: Setup) -> Trace:
     saves = {trace.resumed_from}
     if history:
         plan = _with_history(plan, history.series)
-        saves |= {save.step for save in history.saves}
+        saves |= {*(save.step for save in history.saves), *epoch_saves(merged.params, history.series)}
         if (known == UNKNOWN).any():
             for rows, steps in _matches(unplaced.rows, history.series, trace.rounding | history.rounding):
                 known[rows] = np.where(known[rows] == UNKNOWN, steps, known[rows])
             known[unplaced.roles == Role.TWIN] = UNKNOWN
     if (every := whole_number(merged.params.get("save_steps"))) and every > 0 and trace.first_step:
         saves.add((trace.first_step - 1) // every * every)
-    if plan.per_epoch and "epoch" in merged.params.get("save_strategy", "").lower() and trace.first_step:
-        saves.add(round((trace.first_step - 1) // plan.per_epoch * plan.per_epoch))
     return placed(trace, plan, known, [step for step in saves if step])
 
 

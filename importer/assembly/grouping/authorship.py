@@ -11,7 +11,7 @@ from importer.assembly.saving import first_save
 
 
 def link_to_histories(roster: Roster) -> None:
-    stepped = [launch for launch in roster.launches if launch.start is not None]
+    stepped = [launch for launch in roster.launches if launch.stepped]
     if not (stepped and roster.with_history):
         return
     nearby = Neighbourhood((group.main.home, group.main.modified, group) for group in roster.with_history)

@@ -31,7 +31,7 @@ class _Claim(NamedTuple):
 
 
 def link_resumes(roster: Roster) -> None:
-    stepped = [launch for launch in roster.launches if launch.start is not None]
+    stepped = [launch for launch in roster.launches if launch.stepped]
     nearby = Neighbourhood((home, launch.time, launch) for launch in stepped for home in launch.homes)
     by_name: defaultdict[str, list[LaunchFiles]] = defaultdict(list)
     for launch in stepped:

@@ -1,5 +1,6 @@
 """The groups as they form."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -74,16 +75,19 @@ class Roster:
 def may_be_one(ours: Group, theirs: Group) -> bool:
     if (ours.history and theirs.history) or (ours.fresh_start and theirs.fresh_start):
         return False
-    for history, start in ((ours.history, theirs.fresh_start), (theirs.history, ours.fresh_start)):
-        if history and start and not start_fits(start, history):
-            return False
-    return True
+    history, start = ours.history or theirs.history, ours.fresh_start or theirs.fresh_start
+    if not (history and start) or (ours.history and ours.fresh_start) or (theirs.history and theirs.fresh_start):
+        return True
+    return _may_have_begun(start, history, [*ours.launches, *theirs.launches])
 
 
-def start_fits(start: LaunchFiles, history: History) -> bool:
-    """Whether nothing speaks against this being the launch that began a history."""
+def _may_have_begun(start: LaunchFiles, history: History, launches: list[LaunchFiles]) -> bool:
+    """Its values are the history's, unless a resume went back behind the first of them."""
+    replayed_from = min((each.start or 0 for each in launches if each.stepped and each.resumed), default=math.inf)
     found = [agreement(account, history.main) for account in start.accounts]
-    return any(each.opening for each in found) or not any(each.contradicts for each in found)
+    return any(each.opening for each in found) or not any(
+        each.contradicts and (each.parts_at or 0) < replayed_from for each in found
+    )
 
 
 def writes_elsewhere(launch: LaunchFiles, group: Group) -> bool:

@@ -13,7 +13,7 @@ _SIMILAR = 0.7
 
 
 def link_stepless(roster: Roster) -> None:
-    stepless = [launch for launch in roster.launches if launch.start is None]
+    stepless = [launch for launch in roster.launches if not launch.stepped]
     nearby = Neighbourhood((home, launch.time, launch) for launch in roster.launches for home in launch.homes)
     by_name: defaultdict[str, list[LaunchFiles]] = defaultdict(list)
     for launch in roster.launches:
@@ -30,7 +30,7 @@ def link_stepless(roster: Roster) -> None:
 
 
 def _has_steps(group: Group) -> bool:
-    return group.history is not None or any(launch.start is not None for launch in group.launches)
+    return group.history is not None or any(launch.stepped for launch in group.launches)
 
 
 def _hosts(
@@ -60,8 +60,8 @@ def _hosts(
 def _neighbours_in_log(roster: Roster, launch: LaunchFiles) -> list[LaunchFiles]:
     """A failed start is a try at what comes next, unless what came before is still to be finished."""
     before, after = roster.in_same_file(launch)
-    previous = next((other for other in before if other.start is not None), None)
-    following = next((other for other in after if other.start is not None), None)
+    previous = next((other for other in before if other.stepped), None)
+    following = next((other for other in after if other.stepped), None)
     looks_ahead = (
         following is not None and not launch.resumed and (previous is None or previous.finished or following.fresh)
     )

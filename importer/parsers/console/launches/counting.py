@@ -89,8 +89,8 @@ def _of_trainer(rows: Rows) -> Counted:
     training = np.flatnonzero(roles == Role.TRAINING)
     this, last = training[1:], training[:-1]
     twins = (this == last + 1) & (losses[this] == losses[last]) & (epochs[this] == epochs[last]) & (losses[this] != 0)
-    rates = rows.column("learning_rate")
-    twins &= np.isclose(rates[this], rates[last], rtol=1e-4, atol=0, equal_nan=True)
+    for values in map(rows.column, ("learning_rate", "grad_norm")):
+        twins &= np.isclose(values[this], values[last], rtol=1e-4, atol=0, equal_nan=True)
     roles[this[twins]] = Role.TWIN
     training = np.flatnonzero(roles == Role.TRAINING)
     replayed = _stalls(epochs[training])

@@ -13,7 +13,7 @@ from importer.parsers.console.launches.record import Record
 from importer.parsers.console.launches.tracks import redraws_around
 from importer.parsers.console.rows import filled_times
 from importer.parsers.console.steps.placing import placed, plan_of
-from importer.parsers.console.tape import ELAPSED, MAX_STEP, STEP, WIPED, Sign
+from importer.parsers.console.tape import ELAPSED, MAX_STEP, POSITION, STEP, WIPED, Sign
 
 _FIRST_DRAWS = 3
 
@@ -35,7 +35,7 @@ def with_trainer_rows(trace: Trace, record: Record, earlier_saves: Collection[in
         asked_from=facts.asked_from,
         restored=any(mark.position < record.began_at for mark in record.marks(Sign.RESTORED)),
     )
-    if _had_nothing_to_do(unplaced):
+    if _had_nothing_to_do(record, rows, unplaced):
         return replace(trace, resumed=True, began_training=False)
     rounding = TRAINER_QUOTED if any(shape.quoted for shape in counted.rows.tables) else trace.rounding
     trace = replace(trace, unplaced=unplaced, rounding=rounding, elapsed=clocks.by_bar(record))
@@ -43,11 +43,13 @@ def with_trainer_rows(trace: Trace, record: Record, earlier_saves: Collection[in
     return trace if record.began_training else replace(trace, series={}, first_step=None, last_step=None)
 
 
-def _had_nothing_to_do(unplaced: Unplaced) -> bool:
-    """A resume of a finished training closes at once, with a loss of 0. Chains of jobs end in several."""
+def _had_nothing_to_do(record: Record, rows: Integers, unplaced: Unplaced) -> bool:
+    """A resume of a finished training closes with a loss of 0, or with its bar at 0. Chains of jobs end in several."""
     closing = unplaced.rows.get("train_loss")
-    stepped = (unplaced.roles == Role.TRAINING).any() or bool(unplaced.bar and unplaced.bar.reached)
-    return not stepped and closing is not None and closing.values[0] == 0
+    if not closing or (unplaced.roles == Role.TRAINING).any() or (unplaced.bar and unplaced.bar.reached):
+        return False
+    drawn = record.bars[POSITION].searchsorted(record.counted.rows.positions[rows[closing.steps[0]]])
+    return bool(closing.values[0] == 0 or (drawn and record.bars[STEP][drawn - 1] == 0))
 
 
 def _known(record: Record, rows: Integers, roles: Integers) -> Integers:

@@ -90,15 +90,11 @@ class _Placer:
         placed = np.flatnonzero((self._steps > 0) & (evidence.epochs > 0))
         if len(placed):
             step, epoch, blur = self._steps[placed[-1]], evidence.epochs[placed[-1]], evidence.blur[placed[-1]]
-            whole = (
-                [evidence.total / round(evidence.total * epoch / step or 1)]
-                if evidence.total and evidence.total * epoch >= step * 0.6
-                else []
-            )
+            total = evidence.total or 0
+            whole = [total / epochs] if (epochs := round(total * epoch / step)) else []
             scales = [*evidence.scales, *whole, round(step / epoch), step / epoch]
-            return float(
-                next(scale for scale in scales if abs(step - epoch * scale) <= 1e-6 + 1.001 * scale * blur)
-            ), blur / epoch
+            fitting = (scale for scale in scales if abs(step - epoch * scale) <= 1e-6 + 1.001 * scale * blur)
+            return float(next(fitting)), blur / epoch
         if evidence.scales:
             return evidence.scales[0], 0.02
         last = float(self._others[-1]) if len(self._others) else 0

@@ -76,7 +76,7 @@ class _Fit:
         """The share of rows that each piece of evidence speaks against, weighted by how seldom it errs."""
         evidence, unplaced = self.evidence, self.evidence.unplaced
         outside = (steps <= (unplaced.resumed_from or 0)) | (steps > (evidence.total or MAX_STEP))
-        against = [
+        against: list[tuple[float, np.ndarray]] = [
             (8, (self.known != UNKNOWN) & (steps != self.known)),
             (4, np.append(False, np.diff(steps) <= 0)),
             (3, outside | ((self.ceilings != UNKNOWN) & (steps > self.ceilings))),
@@ -86,7 +86,9 @@ class _Fit:
         if len(evidence.redraws):
             against.append((3, ~np.isin(steps, evidence.redraws) & (steps <= (evidence.reached or 0))))
         if evidence.reached:
-            against.append((1, steps > evidence.reached * 1.1 + 10))
+            against += [(1, steps > evidence.reached * 1.1 + 10), (0.5, steps > evidence.reached)]
+        if evidence.total and not evidence.scales:
+            against.append((0.1, np.array([self._ends_within_an_epoch(steps, evidence.total)])))
         if evidence.plan.interval:
             against.append((2, (steps % evidence.plan.interval != 0) & (steps != 1)))
         return float(sum(weight * rows.mean() for weight, rows in against))
@@ -154,6 +156,11 @@ class _Fit:
         scale = steps[-1] / self.epochs[-1]
         margin = 1 + scale * (self.blur + self.blur[-1] * self.epochs / self.epochs[-1])
         return np.asarray(np.abs(steps - self.epochs * scale) > margin)
+
+    def _ends_within_an_epoch(self, steps: Integers, total: int) -> bool:
+        """Most trainings plan whole epochs."""
+        planned, blur = (total * each[-1] / max(steps[-1], 1) for each in (self.epochs, self.blur))
+        return bool(abs(planned - round(planned)) > blur + 0.005 * planned)
 
     def _off_the_scales(self, steps: Integers) -> bool:
         """The plan's figure is rough, since the last step of an epoch may be a partial one."""
