@@ -15,6 +15,7 @@ from importer.uploader.stores import Store, open_store
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 DEFAULT_EXPERIMENT = "backfill"
+_LONGEST_EXPERIMENT = 256  # What PostgreSQL holds.
 _SQLITE = "sqlite:///"
 
 
@@ -44,6 +45,8 @@ class Destination:
         if uri.startswith(_SQLITE) and not uri.startswith((f"{_SQLITE}:memory:", f"{_SQLITE}file:")):
             uri = _SQLITE + os.path.abspath(uri.removeprefix(_SQLITE))
         name = experiment or config.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
+        if len(name) > _LONGEST_EXPERIMENT:
+            raise UsageError(f"the experiment's name is over {_LONGEST_EXPERIMENT} characters; give a shorter one")
         return cls(uri, name, not experiment, backend_store_uri, max_rate)
 
     @property

@@ -1,8 +1,7 @@
 """Trainings -> the runs of one experiment, a batch at a time."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from contextlib import ExitStack
 
 from importer.errors import BackfillError, RunError, UsageError
 from importer.model import Outcome, Training
@@ -105,17 +104,17 @@ class Upload:
     def _carry_out(self, plans: list[Plan]) -> dict[Plan, Verdict]:
         self._create((plan, plan.main) for plan in plans)
         self._create((plan, slot) for plan in plans for slot in plan.launches)
-        with tempfile.TemporaryDirectory(prefix="mlflow-backfill-") as scratch:
-            writes = {plan: each for plan in plans if (each := self._writes(plan, Path(scratch)))}
+        with ExitStack() as scratch:
+            writes = {plan: each for plan in plans if (each := self._updates_for(plan, scratch))}
             self._update((plan, update) for plan in writes for update in writes[plan].updates)
         self._update((plan, update) for plan in writes for update in writes[plan].retirements)
         return {plan: _failure(plan) if plan.error else writes[plan].verdict for plan in plans}
 
-    def _writes(self, plan: Plan, scratch: Path) -> PlanUpdates | None:
+    def _updates_for(self, plan: Plan, scratch: ExitStack) -> PlanUpdates | None:
         try:
             return None if plan.error else updates_for(plan, self._policy, scratch)
         except (BackfillError, OSError) as error:
-            plan.error = f"its logs cannot be attached: {error}"
+            plan.error = f"its logs cannot be attached ({error}); check that they are readable, and TMPDIR has room"
             return None
 
     def _create(self, slots: Iterable[tuple[Plan, Slot]]) -> None:

@@ -20,6 +20,7 @@ class Run:
     name: str
     status: str
     deleted: bool
+    user: str
     tags: dict = field(default_factory=dict)
     params: dict = field(default_factory=dict)
     points: list = field(default_factory=list)  # Key, step, value and time.
@@ -51,10 +52,10 @@ class Tracking:
     def differences(self, *paths, **options):
         return [line for run in importer.verify(paths, **self._where | options).runs for line in run.changes]
 
-    def start(self, verb, *arguments, cache=None, program=None):
-        """The command, in a process of its own."""
-        code = program or "from importer.cli import main; main()"
-        command = [sys.executable, "-c", code, verb, *map(str, arguments)]
+    def start(self, verb, *arguments, cache=None, first="", program=None):
+        """The command, in a process of its own. `first` is code to run before it, and `program` runs in its place."""
+        program = program or ["-c", f"{first}\nfrom importer.cli import main; main()"]
+        command = [sys.executable, *map(str, [*program, verb, *arguments])]
         command += ["--tracking-uri", self.uri, "--experiment", self.experiment]
         environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -69,8 +70,8 @@ class Tracking:
                 query = f"SELECT run_uuid, {columns} FROM {table} WHERE run_uuid IN ({ours}) ORDER BY 1, 2, 3"
                 return connection.execute(sqlalchemy.text(query), {"name": self.experiment})
 
-            found = rows("name, status, lifecycle_stage", "runs")
-            runs = {id: Run(id, name, status, stage == "deleted") for id, name, status, stage in found}
+            found = rows("name, status, lifecycle_stage, user_id", "runs")
+            runs = {id: Run(id, name, status, stage == "deleted", user) for id, name, status, stage, user in found}
             for table in ("tags", "params"):
                 for id, key, value in rows("key, value", table):
                     getattr(runs[id], table)[key] = value

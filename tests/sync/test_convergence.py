@@ -1,5 +1,6 @@
 """However syncs fall between a training's writes, the end equals one import of the final files."""
 
+import json
 import random
 import shutil
 from datetime import timedelta
@@ -7,9 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.trainers import OUT_OF_MEMORY, PREEMPTED, Trainer, age
+from tests.support.samples import WRITERS, event_file
+from tests.support.trainers import NO_STEP_YET, OUT_OF_MEMORY, PREEMPTED, Trainer, age
 
 SNAPSHOTS = Path(__file__).parents[1] / "data" / "snapshots"
+
+
+def bar(step):
+    return f"\r{step:3}%|#         | {step}/100 [00:01<00:01,  2.00it/s]"
 
 
 def test_five_recorded_launches_cost_at_most_one_superseded_run(anywhere, tmp_path, one_import):
@@ -123,3 +129,67 @@ def test_a_longer_plan_at_a_resume_supersedes_nothing(local, tmp_path):
     local.sync(tmp_path)
 
     assert (local.run().params["max_steps"], local.runs("superseded")) == ("120", [])
+
+
+def test_a_run_without_points_is_claimed_through_any_of_the_trainings_files(local, tmp_path, one_import):
+    (tmp_path / "job.err").write_text(NO_STEP_YET + "".join(bar(step) for step in range(1, 11)))
+    local.sync(tmp_path, stale_after=timedelta(0))
+    first = local.run().id
+    (tmp_path / "job.out").write_text("{'loss': 2.5, 'epoch': 0.05}\n{'loss': 2.25, 'epoch': 0.1}\n")
+
+    local.sync(tmp_path, stale_after=timedelta(0))
+
+    assert (local.run().id, local.meaning()) == (first, one_import(tmp_path))
+
+
+def test_a_log_that_leaves_its_neighbour_with_its_first_step_takes_nothing_along(local, tmp_path, one_import):
+    Trainer(tmp_path / "run", seed=1).launch(15).log.rename(tmp_path / "run" / "slurm-1.out")
+    second = Trainer(tmp_path / "run", seed=2)
+    second.log = second.folder / "slurm-2.out"
+    second.print(NO_STEP_YET)
+    local.sync(tmp_path)
+    assert local.run().tag("launches") == "2"
+    second.train(15)
+
+    local.sync(tmp_path, stale_after=timedelta(0))
+
+    assert local.meaning() == one_import(tmp_path)
+
+
+def test_a_writer_that_logs_each_step_over_and_over_costs_one_superseded_run(local, tmp_path, one_import):
+    events = [("loss", step, 1 / step + again / 100) for step in range(1, 5) for again in range(2)]
+
+    for count in (1, 3, 5, 7, 8):
+        (tmp_path / "events.out.tfevents.1700000000.node.1.0").write_bytes(event_file(events[:count]))
+        local.sync(tmp_path)
+    local.sync(tmp_path, stale_after=timedelta(0))
+
+    assert (local.meaning(), len(local.runs("superseded"))) == (one_import(tmp_path), 1)
+
+
+def test_a_log_that_was_out_of_reach_for_a_while_is_believed_again(local, tmp_path, one_import):
+    trainer = Trainer(tmp_path / "in" / "run").launch(30).print(OUT_OF_MEMORY).launch(45)
+    local.sync(tmp_path / "in")
+    trainer.log = trainer.log.rename(tmp_path / "away.log")
+    trainer.train(60)
+    local.sync(tmp_path / "in")
+    trainer.print(PREEMPTED).launch().log.rename(trainer.folder / "train.log")
+
+    local.sync(tmp_path / "in")
+
+    assert local.meaning() == one_import(tmp_path / "in")
+    assert [launch.tag("failure") for launch in local.runs("launch")] == ["cuda_oom", "preempted", None]
+    assert json.loads(local.run().tag("record"))["fullest"] is None
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "tensorboard", "wandb"])
+def test_a_file_of_any_format_synced_at_random_bytes(local, tmp_path, one_import, format):
+    path = WRITERS[format](tmp_path / "run", 30)
+    whole = path.read_bytes()
+
+    for size in [*sorted(random.Random(format).sample(range(len(whole)), 5)), len(whole)]:
+        path.write_bytes(whole[:size])
+        assert local.sync(tmp_path).exit_status == 0
+    local.sync(tmp_path, stale_after=timedelta(0))
+
+    assert (local.meaning(), len(local.everything())) == (one_import(tmp_path), 1)

@@ -118,9 +118,9 @@ def test_an_idle_sync_is_silent_and_loads_no_heavy_library(local, tmp_path):
     Trainer(tmp_path / "run").launch()
     local.sync(tmp_path)
     heavy = "sorted({'mlflow', 'pandas', 'sqlalchemy'} & set(sys.modules))"
-    program = f"import atexit, sys; atexit.register(lambda: print({heavy})); from importer.cli import main; main()"
+    report = f"import atexit, sys; atexit.register(lambda: print({heavy}))"
 
-    assert local.start("sync", tmp_path, program=program).communicate() == ("[]\n", "")
+    assert local.start("sync", tmp_path, first=report).communicate() == ("[]\n", "")
 
 
 def test_beside_a_live_training_the_settled_ones_are_skipped(local, tmp_path):
@@ -236,3 +236,25 @@ def test_a_damaged_cache_is_dropped(local, tmp_path, cache_home):
         path.write_bytes(path.read_bytes()[:40])
 
     assert actions(local.sync(tmp_path)) == ["unchanged"]
+
+
+def test_a_state_caught_while_it_is_written_is_no_failure(local, tmp_path):
+    state = Trainer(tmp_path / "run", logs=False).launch(20).checkpoints[0] / "trainer_state.json"
+    whole = state.read_bytes()
+    state.write_bytes(whole[: len(whole) // 2])
+
+    def finish_writing(stage, *_):
+        if stage == "Writing":
+            state.write_bytes(whole)
+
+    assert local.sync(tmp_path, progress=finish_writing).exit_status == 0
+    assert actions(local.sync(tmp_path)) == ["created"]
+
+
+def test_only_the_last_training_of_a_growing_log_is_running(local, tmp_path):
+    for seed in (1, 2):
+        Trainer(tmp_path / "run", seed).launch(15)
+
+    local.sync(tmp_path)
+
+    assert sorted(run.status for run in local.runs()) == ["KILLED", "RUNNING"]

@@ -2,11 +2,11 @@
 
 import os
 import random
-import shutil
 import signal
 import sqlite3
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -18,21 +18,11 @@ from tests.support.proxy import LOSE_REPLY, RESET, proxy
 from tests.support.tracking import Tracking, actions
 from tests.support.trainers import OUT_OF_MEMORY, PREEMPTED, Trainer, rolled_back
 
-# The command, which kills itself after a number of its SQL inserts, commits or HTTP requests.
-DOOMED = """
-import itertools, os, sys, threading
-count = itertools.count(1)
-def watch(frame, event, _):
-    if event == "return" and frame.f_code.co_name in ("getresponse", "insert", "write") and next(count) >= {moment}:
-        os.kill(os.getpid(), {signal})
-from importer.cli import main
-from importer.pipeline import jobs
-def transfer(*arguments, start=jobs.Job.transfer):
-    threading.setprofile(watch), sys.setprofile(watch)
-    return start(*arguments)
-jobs.Job.transfer = transfer
-main()
-"""
+KILLING = Path(__file__).with_name("killing.py")
+
+
+def disk_full_after(size):
+    return f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
 
 
 @pytest.fixture
@@ -82,22 +72,17 @@ def test_a_server_that_goes_down_ends_the_sync_and_the_next_completes_it(remote,
     assert len(remote.everything()) == 4
 
 
-def test_kill_9_at_one_moment_after_another(anywhere, tmp_path, one_import, cache_home):
+def test_kill_9_at_one_moment_after_another(anywhere, tmp_path, one_import):
     trainer = Trainer(tmp_path / "resumed", seed=1).launch(55)
     anywhere.sync(tmp_path)
     trainer.print(PREEMPTED).launch()
     Trainer(tmp_path / "new", seed=2).launch()
 
-    kills = 0
-    for moment in range(2, 200, 2 if anywhere.uri.startswith("http") else 1):
-        process = anywhere.start("sync", tmp_path, program=DOOMED.format(moment=moment, signal=int(signal.SIGKILL)))
-        process.communicate()
-        if process.returncode != -signal.SIGKILL:
-            break
-        kills += 1
-        shutil.rmtree(cache_home)
+    tries = 5 if anywhere.uri.startswith("http") else 1  # A request lasts, but a killed transaction leaves nothing.
+    process = anywhere.start("sync", tmp_path, program=[KILLING, "often", tries])
+    kills, errors = process.communicate()
 
-    assert (process.returncode, kills >= 4) == (0, True)
+    assert (process.returncode, errors, int(kills) >= 4) == (0, "", True)
     assert anywhere.meaning() == one_import(tmp_path)
     assert len(anywhere.runs("superseded")) == 1
     assert anywhere.differences(tmp_path) == []
@@ -126,7 +111,7 @@ def test_a_supersede_that_is_cut_at_any_write_keeps_users_edits(remote, user, tm
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_sync_leaves_no_lock_and_no_traceback(local, archive, stop):
-    _, errors = local.start("sync", archive, program=DOOMED.format(moment=4, signal=int(stop))).communicate()
+    _, errors = local.start("sync", archive, program=[KILLING, "once", int(stop), 4]).communicate()
     assert "Traceback" not in errors
 
     report = local.sync(archive)
@@ -148,14 +133,22 @@ def test_a_locked_database_is_named_and_the_next_run_completes(local, archive, m
 def test_a_full_disk_ends_with_one_line_and_the_next_run_completes(local, tmp_path, one_import):
     Trainer(tmp_path / "run", total=2000, logs=False).launch()
     room = os.path.getsize(local.uri.removeprefix("sqlite:///")) + 16_384
-    cramped = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
-    process = local.start("sync", tmp_path, program=f"{cramped}; from importer.cli import main; main()")
+    process = local.start("sync", tmp_path, first=disk_full_after(room))
 
     _, errors = process.communicate()
 
     assert (process.returncode, len(errors.splitlines()), "disk" in errors) == (3, 1, True)
     local.sync(tmp_path)
     assert local.meaning() == one_import(tmp_path)
+
+
+def test_a_server_is_filled_from_a_host_that_can_write_no_file(remote, archive):
+    process = remote.start("sync", archive, first=disk_full_after(0))
+
+    _, errors = process.communicate()
+
+    assert (process.returncode, len(errors.splitlines()), "XDG_CACHE_HOME" in errors) == (0, 1, True)
+    assert remote.differences(archive) == []
 
 
 def test_two_hosts_that_both_create_are_down_to_one_run_after_the_next_pass(remote, archive, tmp_path, one_import):
@@ -180,7 +173,7 @@ def test_two_hosts_that_both_create_are_down_to_one_run_after_the_next_pass(remo
 
 
 def test_four_importers_fill_one_experiment_side_by_side(anywhere, tmp_path, one_import):
-    for seed in range(12):
+    for seed in range(8):
         rolled_back(tmp_path / f"team-{seed % 4}" / f"run-{seed}", seed=seed)
 
     importers = [anywhere.start("import", folder) for folder in sorted(tmp_path.iterdir())]

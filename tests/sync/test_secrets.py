@@ -78,3 +78,12 @@ def test_logs_are_attached_only_on_request_and_only_once(local, tmp_path):
     [attached] = store.rglob("logs/*")
     text = attached.read_bytes().decode()
     assert (attached.name, text.count("'loss'"), text.count("%|"), "\r" in text) == ("slurm_7.out.log", 20, 1, False)
+
+
+def test_folders_that_differ_only_in_a_secret_stay_apart(local, tmp_path):
+    for number, name in enumerate(("api_key=first", "api_key=second")):
+        Trainer(tmp_path / name / "out", tweak=number / 10, logs=False).launch()
+        local.import_(tmp_path / name)
+
+    assert (len(local.runs()), local.runs("superseded")) == (2, [])
+    assert actions(local.import_(tmp_path)) == ["unchanged"] * 2

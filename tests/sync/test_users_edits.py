@@ -6,7 +6,7 @@ import pytest
 
 from importer.errors import UsageError
 from tests.support.tracking import actions
-from tests.support.trainers import PREEMPTED, Trainer, rolled_back
+from tests.support.trainers import NO_STEP_YET, OUT_OF_MEMORY, PREEMPTED, Trainer, rolled_back
 
 NOTE = "mlflow.note.content"
 
@@ -103,3 +103,36 @@ def test_a_deleted_experiment_is_named_with_the_remedy(remote, user, tmp_path):
 
     with pytest.raises(UsageError, match="is deleted; restore it"):
         remote.import_(tmp_path)
+
+
+def test_a_restored_run_catches_up(remote, user, tmp_path):
+    trainer = Trainer(tmp_path / "run").launch(40)
+    remote.import_(tmp_path)
+    run = remote.run().id
+    user.delete_run(run)
+    trainer.train()
+    remote.sync(tmp_path)
+    user.restore_run(run)
+    (tmp_path / "notes.txt").write_text("any change")
+
+    remote.sync(tmp_path)
+
+    assert (remote.run().id, remote.run().status) == (run, "FINISHED")
+
+
+def test_deleting_a_false_start_does_not_hide_the_training_that_follows(remote, user, tmp_path):
+    trainer = Trainer(tmp_path / "run").print(NO_STEP_YET).print(OUT_OF_MEMORY)
+    remote.sync(tmp_path)
+    user.delete_run(remote.run().id)
+    assert actions(remote.import_(tmp_path)) == ["skipped"]
+    trainer.launch()
+
+    assert [actions(remote.import_(tmp_path)) for _ in range(2)] == [["created"], ["unchanged"]]
+
+
+def test_a_run_is_created_as_its_files_owner(anywhere, tmp_path):
+    Trainer(tmp_path / "run").launch()
+
+    anywhere.import_(tmp_path)
+
+    assert anywhere.run().user == anywhere.run().tags["mlflow.user"] == tmp_path.owner()

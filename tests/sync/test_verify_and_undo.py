@@ -61,6 +61,15 @@ def test_verify_looks_into_nested_launches(remote, user, tmp_path):
     assert remote.differences(tmp_path) == ["launch 1: status is FINISHED on the server and FAILED by the files"]
 
 
+def test_one_wrong_point_is_one_difference_even_with_nested_launches(local, tmp_path):
+    rolled_back(tmp_path / "run")
+    local.import_(tmp_path)
+    with closing(sqlite3.connect(local.uri.removeprefix("sqlite:///"))) as database, database:
+        database.execute("UPDATE metrics SET value = 7 WHERE (key, step, run_uuid) = ('loss', 5, ?)", [local.run().id])
+
+    assert len(local.differences(tmp_path)) == 1
+
+
 def test_a_dry_run_writes_nothing_and_forecasts_the_import(remote, tmp_path):
     rolled_back(tmp_path / "run")
     forecast = remote.import_(tmp_path, dry_run=True)
@@ -193,3 +202,15 @@ def test_read_gives_pandas_frames(tmp_path):
     [training] = importer.read(tmp_path)
 
     assert training.metrics.query("key == 'loss'").set_index("step")["value"].to_dict() == trainer.losses
+
+
+def test_runs_in_a_newer_versions_format_are_left_to_it(remote, user, tmp_path):
+    trainer = Trainer(tmp_path / "run").launch(40)
+    remote.sync(tmp_path)
+    user.set_tag(remote.run().id, "backfill.schema", "2")
+    before = remote.everything()
+    trainer.train()
+
+    with pytest.raises(UsageError, match="upgrade this one"):
+        remote.sync(tmp_path)
+    assert remote.everything() == before

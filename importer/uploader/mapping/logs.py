@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from posixpath import basename, commonpath, dirname
 
@@ -21,7 +22,7 @@ _KEY_OPENING, _KEY_CLOSING = "-----BEGIN ", "-----END "
 _LONGEST_KEY = 16 * 1024
 
 
-def attachment(training: Training, scratch: Path) -> Bundle | None:
+def attachment(training: Training, scratch: ExitStack) -> Bundle | None:
     logs = [member.file for member in training.members if is_log(member.format)]
     if not logs:
         return None
@@ -60,8 +61,9 @@ def _named(logs: list[File]) -> dict[str, File]:
     return named
 
 
-def _copy(log: File, scratch: Path) -> Path:
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", errors="replace", dir=scratch, delete=False) as copy:
+def _copy(log: File, scratch: ExitStack) -> Path:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", errors="replace", delete=False) as copy:
+        scratch.callback(Path(copy.name).unlink)
         copy.writelines(redact(_CONTROL.sub("", fold(block))) for block in _blocks(log))
     return Path(copy.name)
 

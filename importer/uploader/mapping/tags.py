@@ -22,6 +22,7 @@ SUPERSEDED_BY = "backfill.superseded_by"
 
 NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
+USER = "mlflow.user"
 PARENT = "mlflow.parentRunId"
 TABLES = "mlflow.loggedArtifacts"
 
@@ -86,7 +87,7 @@ def of_launch(training: Training, launch: Launch) -> Facts:
 def of_columns(training: Training) -> dict[str, str]:
     """What fills MLflow's own columns, and the config's tags."""
     columns = {
-        "mlflow.user": training.owner,
+        USER: training.owner,
         "mlflow.source.name": training.script,
         "mlflow.source.type": training.script and "LOCAL",
         "mlflow.source.git.commit": training.git_commit,

@@ -1,8 +1,8 @@
 """A plan whose runs all exist -> its writes, and what to tell the user about them."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from importer import story
 from importer.model import Outcome
@@ -28,11 +28,12 @@ class PlanUpdates:
     retirements: list[RunUpdate] = field(default_factory=list)  # Only once the updates have succeeded.
 
 
-def updates_for(plan: Plan, policy: Policy, scratch: Path) -> PlanUpdates:
+def updates_for(plan: Plan, policy: Policy, scratch: ExitStack) -> PlanUpdates:
+    """`scratch` keeps the temporary files that the updates upload."""
     main = plan.main.entry
     assert main is not None
     updates = {slot: _update(plan, slot, main, policy, scratch) for slot in plan.slots}
-    changes = tuple(line for slot in (plan.main, *plan.launches) for line in _changes(slot, updates[slot]))
+    changes = tuple(line for slot in (plan.main, *plan.launches) for line in _changes(plan, slot, updates[slot]))
     if not plan.writes:
         return _leave_alone(plan, main, updates[plan.main], changes)
 
@@ -51,7 +52,7 @@ def updates_for(plan: Plan, policy: Policy, scratch: Path) -> PlanUpdates:
     return PlanUpdates(verdict, made, spare + retirements)
 
 
-def _update(plan: Plan, slot: Slot, main: Entry, policy: Policy, scratch: Path) -> RunUpdate | None:
+def _update(plan: Plan, slot: Slot, main: Entry, policy: Policy, scratch: ExitStack) -> RunUpdate | None:
     if slot.entry is None or (plan.coverage is Coverage.SHRUNK and slot.launch):
         return None
     if slot.launch:
@@ -64,7 +65,7 @@ def _update(plan: Plan, slot: Slot, main: Entry, policy: Policy, scratch: Path) 
     return run_updates.reconcile(run, slot.entry, slot.comparison, record, slot.predecessors)
 
 
-def _wanted_training(plan: Plan, main: Entry, policy: Policy, scratch: Path) -> WantedRun:
+def _wanted_training(plan: Plan, main: Entry, policy: Policy, scratch: ExitStack) -> WantedRun:
     links = {
         slot.launch.number: story.run_link(main.run.experiment_id, slot.entry.run.id)
         for slot in plan.launches
@@ -132,7 +133,7 @@ def _leave_alone(plan: Plan, main: Entry, refused: RunUpdate | None, changes: tu
     return PlanUpdates(Verdict(action, reason, main.run.id, 0, changes, plan.live), updates)
 
 
-def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
+def _changes(plan: Plan, slot: Slot, update: RunUpdate | None) -> Iterator[str]:
     lines = list(slot.contradictions)
     if slot.is_new and not slot.predecessors:
         amounts = {"point": content.count(slot.comparison.new_points), "param": len(slot.comparison.new_params)}
@@ -140,5 +141,6 @@ def _changes(slot: Slot, update: RunUpdate | None) -> Iterator[str]:
         lines.append(f"it has no run yet, for its {due}" if due else "it has no run yet")
     elif not slot.is_new:
         lines += (f"run {twin.run.id} is a twin of its run" for twin in slot.predecessors)
-        lines += run_updates.changes(update) if update else ()
+        moves = [tags.PARENT] if plan.main.is_new else []  # To the successor, which goes without saying.
+        lines += run_updates.changes(update, unsaid=moves) if update else ()
     return (f"launch {slot.launch.number}: {line}" if slot.launch else line for line in lines)

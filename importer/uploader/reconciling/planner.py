@@ -61,7 +61,7 @@ class Planner:
         return plan
 
     def _is_live(self, mapped: MappedTraining, entry: Entry | None) -> bool:
-        if mapped.training.outcome is Outcome.FINISHED or self._policy.verb is Verb.IMPORT:
+        if mapped.training.outcome is Outcome.FINISHED or mapped.training.followed or self._policy.verb is Verb.IMPORT:
             return False
         if self._policy.verb is Verb.VERIFY and (entry or mapped.training.last_step is not None):
             return entry is not None and entry.record.live  # As the last import or sync saw it.

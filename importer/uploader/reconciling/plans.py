@@ -83,12 +83,13 @@ class Plan:
         """A run that the next pass recognises, even if nothing more gets written."""
         training = self.mapped.training
         name = wanted.name_of(training, slot.launch)
-        given = {
+        editable = {tags.USER: spelling.text(training.owner)} if training.owner else {}  # A store reads it only now.
+        given = editable | {
             tags.ID: slot.identity,
             tags.IMPORT: self.import_id,
             bookkeeping.SCHEMA: str(bookkeeping.SCHEMA_VERSION),
             bookkeeping.CREATION: secrets.token_hex(16),
-            bookkeeping.RECORD: bookkeeping.encode(Record(written=user_edits.signatures({tags.NAME: name}))),
+            bookkeeping.RECORD: bookkeeping.encode(Record(written=user_edits.signatures(editable | {tags.NAME: name}))),
         }
         if slot.predecessors:
             given[tags.SUPERSEDES] = slot.predecessors[0].run.id

@@ -118,8 +118,8 @@ def retire(entry: Entry, successor: Entry) -> RunUpdate:
     )
 
 
-def changes(update: RunUpdate) -> Iterator[str]:
-    """A line for each write that a user would notice."""
+def changes(update: RunUpdate, unsaid: Sequence[str]) -> Iterator[str]:
+    """A line for each write that a user would notice, but for the tags in `unsaid`."""
     stored = update.run.tags
     if stored.get(bookkeeping.COMPLETE, bookkeeping.INCOMPLETE) == bookkeeping.INCOMPLETE:
         yield "its last write was cut short"
@@ -133,7 +133,7 @@ def changes(update: RunUpdate) -> Iterator[str]:
     for key, value in {**update.opening_tags, **update.tags, **dict.fromkeys(update.removed_tags)}.items():
         if key == tags.NOTE:
             yield "the description is out of date"
-        elif key not in _BOOKKEEPING:
+        elif key not in (*_BOOKKEEPING, *unsaid):
             yield f"tag {key} is {_shown(stored.get(key))} on the server and {_shown(value)} by the files"
     yield from (f"artifact {path} is missing or out of date" for path in update.artifacts)
 
