@@ -8,6 +8,8 @@ import pytest
 
 from importer.cli import main
 from importer.model import Cause, Outcome
+from importer.uploader.mapping import tags
+from tests.support.stories import resumed
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +44,12 @@ def test_each_command_has_a_section(name):
 @pytest.mark.parametrize("name", main.commands)
 def test_the_table_of_flags_gives_each_command_exactly_its_own(name):
     assert {flag for flag, commands in documented_flags().items() if name in commands} == flags(main.commands[name])
+
+
+def test_the_reference_lists_exactly_the_tags_that_are_written():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "importer/uploader").rglob("*.py"))
+    written = {*re.findall(r'"(backfill\.\w+)"', source), *tags.of_training(resumed(), {})}
+    assert set(re.findall(r"`(backfill\.\w+)`", page("reference.md"))) - {"backfill.toml"} == written
 
 
 @pytest.mark.parametrize("value", [*Outcome, *Cause])

@@ -44,7 +44,7 @@ class Program(click.Group):
         except BackfillError as error:
             _stop(str(error), error.exit_status, as_json)
         except (click.Abort, KeyboardInterrupt):
-            _stop("Interrupted. Run the same command again to complete the work.", _INTERRUPTED, as_json)
+            _stop_at_once(as_json)
         except Exception:
             _stop("This is a bug. Please report it with the traceback above.", 1, as_json, traceback.format_exc())
 
@@ -62,6 +62,20 @@ def _with_remedy(error: click.ClickException) -> str:
     return f"{message} See `{context.command_path} --help`." if context else message
 
 
+def _stop_at_once(as_json: bool) -> NoReturn:
+    """It imports nothing: Ctrl-C may have cut an import short, and numpy cannot be loaded twice."""
+    message = "Interrupted. Run the same command again to complete the work."
+    with suppress(OSError):
+        click.echo(f"Error: {message}", err=True)
+        if as_json:
+            click.echo(_as_json(message, _INTERRUPTED))
+    sys.exit(_INTERRUPTED)
+
+
+def _as_json(message: str, status: int) -> str:
+    return json.dumps({"error": message, "exit_status": status})
+
+
 def _stop(message: str, status: int, as_json: bool, details: str = "") -> NoReturn:
     from importer.cli import terminal
     from importer.story import wording
@@ -70,5 +84,5 @@ def _stop(message: str, status: int, as_json: bool, details: str = "") -> NoRetu
         terminal.err.lines([line] for line in details.splitlines())
         terminal.err.line(("Error: ", "bold red"), message)
         if as_json:
-            terminal.out.raw(json.dumps({"error": wording.line(message), "exit_status": status}))
+            terminal.out.raw(_as_json(wording.line(message), status))
     sys.exit(status)

@@ -32,7 +32,8 @@ def _divergence(training: Training) -> Iterator[str]:
 
 def _closing_loss(training: Training) -> Iterator[str]:
     loss, closing = training.series.get("loss"), training.series.get("train_loss")
-    if not (training.resumes and loss and closing) or len(closing) > len(training.resumes) + 1:
+    restarts = len(training.resumes) + bool(training.forked_from)
+    if not (restarts and loss and closing) or len(closing) > restarts + 1:  # Logged more often, it is a curve.
         return
     with np.errstate(over="ignore", invalid="ignore"):
         stated, mean = float(closing.values[-1]), float(loss.values.mean())

@@ -15,21 +15,21 @@ polyline,path{fill:none;stroke-linejoin:round;stroke-linecap:round}.grid{stroke:
 .surviving{stroke:#2272b4;stroke-width:1.8}.abandoned{stroke:#c3c8d0;stroke-width:6}
 .kept,.lost{stroke:#2272b4;stroke-width:7;stroke-linecap:butt}.lost{stroke:#c3c8d0}
 path.resume{stroke:#15803d;stroke-dasharray:4 4}text.resume{fill:#15803d}
-path.failure{stroke:#c82d4c;stroke-width:2.2}path.stop{stroke:#6b7280;stroke-width:2.2}
-text.failure{fill:#c82d4c}text.failure,text.stop{stroke:#fff;stroke-width:3;paint-order:stroke}
+path.failure{stroke:#c82d4c;stroke-width:2.2}.unfinished{stroke:#6b7280;stroke-width:2.2}
+text.failure{fill:#c82d4c;stroke:#fff;stroke-width:3;paint-order:stroke}
 .finished{stroke:#15803d;stroke-width:2.2}.checkpoint{fill:#6b7280}.best{fill:#e8a000}
 """
 _CROSS, _TICK, _TRIANGLE, _LINE = "m-4-4l8 8m0-8l-8 8", "m-5 0l3 4l7-8", "m0-5l5 9h-10z", "m-8 0h16"
-# Each style's name and shape in the legend.
+# The styles that the legend names, and their shapes there.
 _LEGEND = {
-    "surviving": ("surviving", _LINE),
-    "abandoned": ("abandoned", _LINE),
-    "resume": ("resume", "m0-7v14"),
-    "failure": ("failure", _CROSS),
-    "stop": ("stopped", _CROSS),
-    "finished": ("finished", _TICK),
-    "checkpoint": ("checkpoint", _TRIANGLE),
-    "best": ("best", _TRIANGLE),
+    "surviving": _LINE,
+    "abandoned": _LINE,
+    "resume": "m0-7v14",
+    "failure": _CROSS,
+    "unfinished": _CROSS,
+    "finished": _TICK,
+    "checkpoint": _TRIANGLE,
+    "best": _TRIANGLE,
 }
 _LETTER_WIDTH = 7
 _FIRST_LANE, _LANE = HEIGHT + 12, 22
@@ -94,8 +94,13 @@ def _resume_marks(plot: Plot, steps: Iterable[int]) -> Iterator[str]:
 
 
 def _checkpoint_marks(plot: Plot, training: Training) -> Iterator[str]:
-    for checkpoint in sorted(training.checkpoints, key=lambda checkpoint: checkpoint.best):  # The best lies on top.
-        yield _shape("best" if checkpoint.best else "checkpoint", plot.x(checkpoint.step), BOTTOM + 8, _TRIANGLE)
+    """One for those that lie too close to tell apart. The best comes last, to lie on top."""
+    places = [plot.x(checkpoint.step) for checkpoint in training.checkpoints if not checkpoint.best]
+    for x in {x // 8: x for x in places}.values():
+        yield _shape("checkpoint", x, BOTTOM + 8, _TRIANGLE)
+    for checkpoint in training.checkpoints:
+        if checkpoint.best:
+            yield _shape("best", plot.x(checkpoint.step), BOTTOM + 8, _TRIANGLE)
 
 
 def _stop_marks(plot: Plot, stops: Iterable[tuple[Launch, int]], key: str, surviving: Series) -> Iterator[str]:
@@ -120,30 +125,27 @@ def _lane(plot: Plot, group: Sequence[Launch], y: float) -> Iterator[str]:
 
 
 def _lane_end(launch: Launch, x: float, y: float) -> Iterator[str]:
-    if launch.outcome is Outcome.FINISHED and not launch.failure:
-        yield _shape("finished", x + 12, y, _TICK)
-        return
     if launch.failure or launch.outcome is Outcome.UNFINISHED:
         yield _cross(launch, x, y)
-    label = wording.CAUSES[launch.failure.cause] if launch.failure else str(launch.outcome)
-    label += ", before its first step" if launch.last_step is None else ""
-    style = "failure" if launch.failure else "stop"
-    if x + 10 + len(label) * _LETTER_WIDTH < WIDTH:
-        yield text(x + 10, y + 4, label, "start", style)
-    else:
-        yield text(x - 8, y - 7, label, "end", style)
+    elif launch.outcome is Outcome.FINISHED:
+        yield _shape("finished", x + 12, y, _TICK)
+    if launch.failure:
+        label = wording.CAUSES[launch.failure.cause] + (", before its first step" if launch.last_step is None else "")
+        fits_beside = x + 10 + len(label) * _LETTER_WIDTH < WIDTH
+        x, y, anchor = (x + 10, y + 4, "start") if fits_beside else (x - 8, y - 7, "end")
+        yield text(x, y, label, anchor, "failure")
 
 
 def _cross(launch: Launch, x: float, y: float) -> str:
-    return _shape("failure" if launch.failure else "stop", x, y, _CROSS)
+    return _shape("failure" if launch.failure else "unfinished", x, y, _CROSS)
 
 
 def _legend(marks: str) -> Iterator[str]:
     x = 16.0
-    for style, (label, shape) in _LEGEND.items():
-        if f'<path class="{style}"' in marks or f'<polyline class="{style}"' in marks:
-            yield _shape(style, x, 44, shape) + text(x + 14, 48, label)
-            x += 31 + len(label) * _LETTER_WIDTH
+    for style, shape in _LEGEND.items():
+        if f'class="{style}"' in marks:
+            yield _shape(style, x, 44, shape) + text(x + 14, 48, style)
+            x += 31 + len(style) * _LETTER_WIDTH
 
 
 def _shape(style: str, x: float, y: float, shape: str) -> str:

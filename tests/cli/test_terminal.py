@@ -109,3 +109,11 @@ def test_ctrl_c_ends_with_one_line_and_the_next_run_completes_the_work(server_ur
     assert said.strip() == "Error: Interrupted. Run the same command again to complete the work."
     assert run("import", "runs", *where).exit_code == 0
     assert run("verify", "runs", *where).stdout == "2 trainings: 2 equal to MLflow.\n"
+
+
+def test_ctrl_c_while_the_program_loads_ends_the_same_way(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise KeyboardInterrupt\n")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run([PROGRAM, "import", "runs"], capture_output=True, text=True, env=environment)
+    assert done.returncode == 130
+    assert done.stderr.strip() == "Error: Interrupted. Run the same command again to complete the work."

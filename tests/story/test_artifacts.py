@@ -100,7 +100,7 @@ def test_the_picture_marks_branches_resumes_failures_and_checkpoints():
 
 def test_the_legend_names_only_what_is_drawn():
     words = set(ElementTree.fromstring(contents(resumed())["history.svg"]).itertext())
-    assert words & {"failure", "stopped", "finished"} == {"failure", "finished"}
+    assert words & {"failure", "unfinished", "finished"} == {"failure", "finished"}
 
 
 def test_an_abandoned_branch_leaves_the_surviving_curve_at_the_resume():

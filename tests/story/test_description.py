@@ -87,6 +87,7 @@ def test_what_was_inferred_or_estimated_is_said_to_be():
 def test_a_closing_loss_that_a_resume_distorted_gets_a_warning(closing, warned):
     series = {**resumed().series, "train_loss": Series.of([300], [closing], [START])}
     assert ("**Do not trust `train_loss`**" in described(resumed(series=series))) is warned
+    assert ("**Do not trust `train_loss`**" in described(clean(series=series, forked_from="a/checkpoint-9"))) is warned
 
 
 @pytest.mark.parametrize(

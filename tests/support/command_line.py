@@ -33,7 +33,8 @@ def importing_with_ui(folder, *flags):
             said = ""
             while "Ctrl-C" not in said and (line := program.stderr.readline()):
                 said += line
-            assert (link := re.search(r"^Open (\S+)", said, re.MULTILINE)), said
+            link = re.search(r"^Open (\S+)", said, re.MULTILINE)
+            assert link, said
             yield link[1]
         finally:
             program.send_signal(signal.SIGINT)
