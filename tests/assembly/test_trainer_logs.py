@@ -89,3 +89,8 @@ def test_logs_of_one_or_two_rows_find_their_state_from_afar():
         logs.append(read(console.launch(start, until, CRASH if until else "").text[begins:], f"a/logs/{number}.out"))
     training = only(*logs, state("b/models/out/trainer_state.json", console.truth["loss"], max_steps=100))
     assert resumes(training) == [25, 50]
+
+
+def test_two_late_rows_without_a_bar_are_no_start():
+    training = only(read(Console(per_epoch=20, logging_steps=5, bars=False).launch(60, 72, CRASH).text))
+    assert list(curve(training)) == [13, 14]

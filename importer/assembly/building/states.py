@@ -40,7 +40,7 @@ def with_history(
     if all(not draft.stepped for draft in drafts):
         drafts = _around_stepless(drafts, _stale_launches(history, state), state)
     first = next(draft for draft in drafts if draft.stepped)
-    if history.fork_step is not None and (first.start or 0) > history.fork_step and first.resumed_from is None:
+    if history.fork_step is not None and (first.start or 0) >= history.fork_step and first.resumed_from is None:
         first.resumed, first.resumed_from = True, history.fork_step
     count = _count_authors(drafts, state)
     authors = _with_unseen(drafts[:count], state)

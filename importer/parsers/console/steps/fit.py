@@ -16,6 +16,7 @@ from importer.model.unplaced import UNKNOWN, Role
 from importer.parsers.console.steps.evidence import Evidence
 from importer.parsers.console.tape import MAX_STEP
 
+_FEW_STEPS = 4
 _LIKELY_EPOCHS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 40, 50, 100)
 
 
@@ -154,7 +155,8 @@ class _Fit:
         if self.epochs[-1] <= self.blur[-1]:
             return np.zeros(1)
         scale = steps[-1] / self.epochs[-1]
-        margin = 1 + scale * (self.blur + self.blur[-1] * self.epochs / self.epochs[-1])
+        slack = 1 if scale > _FEW_STEPS else 0.25  # An epoch's last step may be a partial one.
+        margin = slack + scale * (self.blur + self.blur[-1] * self.epochs / self.epochs[-1])
         return np.asarray(np.abs(steps - self.epochs * scale) > margin)
 
     def _ends_within_an_epoch(self, steps: Integers, total: int) -> bool:
