@@ -75,7 +75,8 @@ def test_the_mark_is_cleared_first_and_set_last_and_then_nothing_is_left_to_do()
     update = writes(long, entry, None)
 
     assert update.series["loss"].steps.tolist() == [2]
-    assert (bookkeeping.mark_of(update.opening_tags), bookkeeping.mark_of(update.closing_tags).until) == (None, 2)
+    assert update.opening_tags == {bookkeeping.COMPLETE: bookkeeping.INCOMPLETE}
+    assert bookkeeping.mark_of(update.closing_tags).until == 2
     assert writes(long, written(entry, update), None) is None
 
 

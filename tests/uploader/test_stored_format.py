@@ -1,12 +1,58 @@
 """Runs that are already stored depend on these bytes. A change here makes duplicates on users' servers."""
 
 import json
+import os
+from pathlib import Path
 
 from importer.model import Fingerprint, Series
 from importer.uploader.mapping import bookkeeping, content
 from importer.uploader.mapping.bookkeeping import Extent, Mark, Record
 from importer.uploader.mapping.content import Content
 from importer.uploader.matching.ledger import Ledger
+from tests.support.tracking import Tracking
+
+SNAPSHOT = Path(__file__).parents[1] / "data" / "snapshots" / "5"
+
+
+def test_schema_1_as_an_import_writes_it(sqlite_uri, tmp_path):
+    table, tracking = tmp_path / "m.csv", Tracking(sqlite_uri)
+    table.write_text("step,loss\n1,0.5\n2,0.25\n3,0.125\n2,0.375\n3,0.0625\n4,0.03\n")
+    os.utime(table, (1_700_000_000, 1_700_000_000))
+
+    tracking.import_(tmp_path)
+
+    run, launches = tracking.run(), tracking.runs("launch")
+    first, second = "89f2fa8d3f9347bc9de06fd6", "b7cf4ebec45764d4e8f2d929"
+    assert {each.tag("schema") for each in tracking.everything()} == {"1"}
+    assert json.loads(run.tag("fingerprints")) == {first: [str(table)], second: [str(table)]}
+    assert [launch.tag("first_point") for launch in launches] == [f"1:{first}", f"2:{second}"]
+    assert run.tag("complete") == '{"params":"e3b0c44298fc1c14","points":"50fe6d50ec01ac7a","until":4}'
+    record = json.loads(run.tag("record"))
+    assert sorted(record) == ["artifacts", "extent", "fullest", "live", "reading", "written"]
+    assert record["written"]["mlflow.runName"] == "0f223560"
+    assert record["extent"] == {
+        "digest": "d761f27652feecab",
+        "sources": "89f2fa b7cf4e",
+        "files": 1,
+        "log_bytes": 55,
+        "params": 0,
+        "launches": 2,
+        "last_step": 4,
+        "furthest_step": 4,
+        "finished": False,
+        "modified": 1_700_000_000_000,
+    }
+
+
+def test_the_fingerprints_of_a_trainers_state_and_log(sqlite_uri):
+    tracking = Tracking(sqlite_uri)
+
+    tracking.import_(SNAPSHOT)
+
+    fingerprints = json.loads(tracking.run().tag("fingerprints"))
+    assert fingerprints["0eca5e1d7b57f57a75e8361c"] == [str(SNAPSHOT / "out")]
+    assert fingerprints["d0eb79ecf647bfe472d2938e"] == [str(SNAPSHOT / "train.log")]
+    assert tracking.runs("launch")[0].tag("rounding") == '{"relative": 0.0005, "absolute": 0.0}'
 
 
 def test_fingerprints_are_places_by_digest():

@@ -23,15 +23,11 @@ _LONGEST_KEY = 16 * 1024
 
 
 def attachment(training: Training, scratch: ExitStack) -> Bundle | None:
-    logs = [member.file for member in training.members if is_log(member.format)]
+    logs = [member.file for member in training.members if member.format.endswith("_log")]
     if not logs:
         return None
     digest = spelling.digest(repr(sorted((basename(log.path), log.size) for log in logs)), 8)
     return Bundle(digest, lambda: {name: _copy(log, scratch) for name, log in _named(logs).items()})
-
-
-def is_log(format: str) -> bool:
-    return "console" in format or format.endswith("log")
 
 
 def fold(text: str) -> str:
