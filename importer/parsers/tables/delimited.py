@@ -67,10 +67,10 @@ def _beyond_doubt(lines: list[str], header: Header) -> str:
     if len(headers.cells(last, separator)) < len(header.names):
         return ""
     before, _, cell = last.rpartition(separator)
-    shapes = {re.sub(r"\d", "0", line.rpartition(separator)[2]) for line in lines[1:][-_LINES_JUDGED:]}
-    has_fixed_width = len(lines) > 4 and len(shapes) == 1 and re.search(r"[.,]000", shapes.pop())
+    endings = {re.sub(r"\d", "0", line.rpartition(separator)[2]).lstrip(" -0") for line in lines[1:][-_LINES_JUDGED:]}
+    has_fixed_decimals = len(lines) > 4 and len(endings) == 1 and re.search(r"[.,]000", endings.pop())
     is_known_word = cell.strip().isalpha() and any(line.endswith(separator + cell) for line in lines[1:-1])
-    if has_fixed_width or is_known_word or (last.endswith('"') and last.count('"') % 2 == 0):
+    if has_fixed_decimals or is_known_word or (last.endswith('"') and last.count('"') % 2 == 0):
         return last
     if is_kept_as_written(header.names[-1]):  # It says where the other cells belong.
         return ""
@@ -87,6 +87,7 @@ def _add(table: Table, names: list[str], lines: list[str], separator: str, marks
         raise SourceError("has more cells in its rows than in its header; if it has decimal commas, save it with `;`")
     if too_long := len(lines) - len(fitting):
         table.notes.append(f"rows with more cells than the header were left out: {too_long:,}")
+    # Earlier releases lose a float's last digit without this option, and later ones warn of it.
     is_exact_by_default = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
     exact: dict[str, Any] = {} if is_exact_by_default else {"float_precision": "round_trip"}
     try:

@@ -1,6 +1,7 @@
 """JSON Lines: an object a line. Also the same rows as one JSON list."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -34,29 +35,12 @@ def read(file: File, text: Text, options: ParseOptions) -> Source | None:
         if not head or (len(head) == 1 and not _is_lone_row(head[0])):
             return None
         check(head)
-    table, unread, line_count = Table(), 0, 0
-    after_last_row: list[str] = []
-    for block in text.blocks():
-        lines = _lines(block.text)
-        if len(lines) == 1 and len(block.utf8) >= MAX_LINE_BYTES:
-            raise SourceError(f"has a line longer than {MAX_LINE_BYTES // MIB} MiB; exclude it")
-        decoded = [_decode(line) for line in lines]
-        _add(table, [row for row in decoded if row is not None])
-        ends_with = next((count for count, row in enumerate(reversed(decoded)) if row is not None), None)
-        after_last_row = (
-            (after_last_row + lines)[-_TAIL_LINES:] if ends_with is None else lines[len(lines) - ends_with :]
-        )
-        line_count += len(lines)
-        if block.closed:
-            unread += decoded.count(None)
-        elif None in decoded:
-            table.notes.append(HALF_WRITTEN)
-    if unread:
-        table.notes.append(f"lines that are no JSON object were left out: {unread:,}")
+    table = Table()
+    tail, lines_before_tail = _fill(table, text)
     source = reading.read(file, "jsonl", table, options)
     # Rows that were printed rather than written may end in a traceback.
-    if after_last_row and (failure := find_failure(file.path, "\n".join(after_last_row) + "\n")):
-        source.traces[-1].failure = replace(failure, line=failure.line + line_count - len(after_last_row))
+    if tail and (failure := find_failure(file.path, "\n".join(tail) + "\n")):
+        source.traces[-1].failure = replace(failure, line=lines_before_tail + failure.line)
     return source
 
 
@@ -84,6 +68,30 @@ def history_in(document: Row) -> list[Any]:
     lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
     histories = [each for each in lists if _logs_a_loss(each[0])]
     return histories[0] if len(histories) == 1 else []
+
+
+def _fill(table: Table, text: Text) -> tuple[list[str], int]:
+    """Add a file's rows. Gives the lines after the last row, and how many came before those."""
+    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    unread = line_count = 0
+    for block in text.blocks():
+        lines = _lines(block.text)
+        if len(lines) == 1 and len(block.utf8) >= MAX_LINE_BYTES:
+            raise SourceError(f"has a line longer than {MAX_LINE_BYTES // MIB} MiB; exclude it")
+        decoded = [_decode(line) for line in lines]
+        found = {number: row for number, row in enumerate(decoded) if row is not None}
+        if found:
+            _add(table, list(found.values()))
+            tail.clear()
+        tail.extend(lines[max(found, default=-1) + 1 :])
+        line_count += len(lines)
+        if block.closed:
+            unread += len(lines) - len(found)
+        elif len(found) < len(lines):
+            table.notes.append(HALF_WRITTEN)
+    if unread:
+        table.notes.append(f"lines that are no JSON object were left out: {unread:,}")
+    return list(tail), line_count - len(tail)
 
 
 def _first_rows(head: str) -> list[Row]:

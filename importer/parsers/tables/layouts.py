@@ -57,7 +57,7 @@ LAYOUTS = {
         rounding=Rounding(absolute=5e-9),
         ending=_by_summary,
     ),
-    "detectron2": Layout(("iteration", "total_loss"), ending=_by_time_left),
+    "detectron2": Layout(("iteration", "total_loss"), one_row_per_step=True, ending=_by_time_left),
     "mmcv": Layout(
         ("mode", "epoch", "iter"),
         renames={"train/lr": "learning_rate"},
@@ -66,7 +66,9 @@ LAYOUTS = {
         one_row_per_step=True,
         evaluation_counts_batches=True,
     ),
-    "mmengine": Layout(("step", "data_time", "time"), not_metrics=("iter",), evaluation_repeats_keys=True),
+    "mmengine": Layout(
+        ("step", "data_time", "time"), not_metrics=("iter",), one_row_per_step=True, evaluation_repeats_keys=True
+    ),
     "Ultralytics": Layout(("epoch", "time", "lr/pg0"), clock="time", rounding=_ULTRALYTICS),
     "Ultralytics before 8.3": Layout(("epoch", "lr/pg0"), rounding=_ULTRALYTICS),
     "YOLOv5": Layout(("epoch", "x/lr0"), rounding=_ULTRALYTICS),

@@ -57,6 +57,11 @@ def test_a_return_to_the_first_epoch_is_a_fresh_start_though_that_epoch_took_lon
     assert starts("epoch,time,loss,lr/pg0\n1,10,3,1\n2,20,2,1\n1,40,4,1\n2,80,3,1\n") == [FIRST, FRESH]
 
 
+def test_a_repeated_iteration_of_detectron2_is_a_launch_that_died_after_its_first_row():
+    rows = [{"iteration": step, "total_loss": 0.5} for step in (19, 19, 39, 59, 79, 79, 99)]
+    assert starts(lines(*rows)) == [FIRST, FRESH, (True, 59)]
+
+
 def test_a_resume_past_the_last_logged_step_is_from_one_interval_before_its_first():
     assert starts("step,loss\n1,3\n2,3\nstep,loss\n101,2\n102,2\n") == [FIRST, (True, 100)]
 

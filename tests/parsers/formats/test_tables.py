@@ -104,8 +104,8 @@ def test_a_header_may_be_longer_than_the_head_of_its_file():
     assert (len(found), found["grad_norm/layers.2999.weight"]) == (3001, {9: 0.5})
 
 
-def test_a_last_cell_as_wide_as_all_above_it_needs_no_line_end():
-    assert points_of("step,loss\n1,1.5000\n2,1.2500\n3,1.1250\n4,1.0625")["loss"][4] == 1.0625
+def test_a_last_cell_with_as_many_decimals_as_all_above_it_needs_no_line_end():
+    assert points_of("step,loss\n1,11.5000\n2,-1.2500\n3,1.1250\n4,1.0625")["loss"][4] == 1.0625
 
 
 def test_odd_values_never_cost_their_neighbours():
