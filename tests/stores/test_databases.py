@@ -133,6 +133,16 @@ def test_points_go_in_short_transactions_between_which_mlflow_can_write(kind, re
     assert client.get_run(run.id).data.metrics == {"loss": 29}
 
 
+def test_reading_a_history_passes_over_no_points_of_other_runs(sqlite_uri, opened):
+    store = opened(sqlite_uri)
+    short, long = create_run(store, "any"), create_run(store, "any")
+    store.update([RunUpdate(short, series={"loss": series([1])}), RunUpdate(long, series={"loss": series(range(999))})])
+    instructions = []
+    store._database._connection.set_progress_handler(lambda: instructions.append(None), 1)
+    assert len(store.histories([short])[0]["loss"]) == 1
+    assert len(instructions) < 999
+
+
 def test_sqlite_keeps_its_journal_mode(sqlite_uri, opened):
     create_run(opened(sqlite_uri), "any")
     assert run_sql(sqlite_uri, "PRAGMA journal_mode") == [("delete",)]

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -171,11 +173,10 @@ class _Session:
                 self._connection.execute(_insert_points(len(part) // 4), [points.run_id, points.key, *part])
 
     def history(self, run_id: str) -> dict[str, NDArray[np.void]]:
-        points = "SELECT step, timestamp, value, is_nan FROM metrics WHERE run_uuid = ? AND key = ?"
-        return {
-            key: np.fromiter(self._connection.execute(points, (run_id, key)), POINT)
-            for (key,) in self.query("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", (run_id,))
-        }
+        # Asked for one key, SQLite would go by the primary key, and so through that key's points of every run.
+        sql = "SELECT key, step, timestamp, value, is_nan FROM metrics WHERE run_uuid = ? ORDER BY key"
+        by_key = groupby(self._connection.execute(sql, [run_id]), itemgetter(0))
+        return {key: np.fromiter(map(itemgetter(1, 2, 3, 4), rows), POINT) for key, rows in by_key}
 
 
 @cache
