@@ -39,14 +39,21 @@ ENDS = {
     "a full disk": (traceback(FULL_DISK), "disk_full"),
     "any exception": (traceback("KeyError: 'labels'") + torchrun(1), "exception"),
     "an exception of an unusual name": (traceback("torch._dynamo.exc.Unsupported: call"), "exception"),
+    "such an exception, then its echo": (traceback("torch._dynamo.exc.Unsupported: call") + WATCHDOG, "exception"),
+    "an error quoted in a frame": (
+        "Traceback (most recent call last)\n│ log('CUDA out of memory') │\nKeyError: 1\n",
+        "exception",
+    ),
     "a launcher's word alone": (torchrun(1), "exception"),
     "a segmentation fault": ("run.sh: line 3:  812 Segmentation fault      python train.py\n", "exception"),
+    "a core dump": ("run.sh: line 3:  812 Bus error      (core dumped) python train.py\n", "exception"),
     "the time limit": (slurm("DUE TO TIME LIMIT "), "timeout"),
     "the time limit, after its signal": (SIGTERM + slurm("DUE TO TIME LIMIT ") + torchrun(-15), "timeout"),
     "preemption": (slurm("DUE TO PREEMPTION "), "preempted"),
     "a requeue": (slurm("DUE TO JOB REQUEUE "), "preempted"),
     "a cancel": (slurm() + traceback("RuntimeError: Connection reset by peer"), "interrupted"),
     "Ctrl-C": (traceback("KeyboardInterrupt"), "interrupted"),
+    "SIGTERM under DeepSpeed": ("[INFO] [launch.py:325] Main process received SIGTERM, exiting\n", "interrupted"),
     "a hangup": (SIGTERM.replace("SIGTERM", "SIGHUP"), "interrupted"),
     "memory, then its echoes": (OUT_OF_MEMORY + WATCHDOG + torchrun(1) + slurm(), "cuda_oom"),
     "an echo that came first": (WATCHDOG + OUT_OF_MEMORY, "cuda_oom"),
@@ -70,7 +77,7 @@ def test_every_cause_is_among_them():
 
 
 def test_a_rejected_command_line_is_a_launch_of_its_own():
-    usage = "nohup: ignoring input\nusage: train.py [-h]\ntrain.py: error: unrecognized arguments: --lr\n"
+    usage = "nohup: Eingabe wird ignoriert\nusage: train.py [-h]\ntrain.py: error: unrecognized arguments: --lr\n"
     first, second = read(Console().launch(until=35, dying=OUT_OF_MEMORY).say(usage).text).traces
     assert (first.failure.cause, second.failure.cause, second.setup.script) == ("cuda_oom", "usage_error", "train.py")
 

@@ -54,6 +54,10 @@ def test_a_command_line_names_the_script_the_folder_and_the_run():
     assert (setup.script, setup.output_dir, setup.run_name) == ("src/train.py", "runs/a", "first")
 
 
+def test_deepspeed_names_the_script():
+    assert setup_of("[INFO] [runner.py:610:main] cmd = python -m deepspeed.launcher.launch sft.py\n").script == "sft.py"
+
+
 @pytest.mark.parametrize(("printed", "name"), [("baseline", "baseline"), ("brisk-river-7", None), ("runs/a", None)])
 def test_only_a_name_that_someone_chose_is_taken_from_wandb(printed, name):
     assert setup_of(f"wandb: Syncing run {printed}\n").run_name == name

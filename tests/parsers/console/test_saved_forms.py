@@ -34,6 +34,7 @@ FORMS = {
     "CRLF": lambda log: log.replace("\n", "\r\n"),
     "a line to each draw": lambda log: log.replace("\r", "\n"),
     "no carriage returns": lambda log: log.replace("\r", ""),
+    "no-break spaces": lambda log: log.replace(" ", "\N{NO-BREAK SPACE}"),
     "a BOM": lambda log: log.encode("utf-8-sig"),
     "UTF-16": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
     "colours": lambda log: re.sub("(loss|step|Error)", "\x1b[1;31m\\1\x1b[0m", log),

@@ -13,6 +13,7 @@ SETTINGS = {
     "evaluations": {"eval_steps": 20},
     "evaluations between rows": {"total": 219, "per_epoch": 73, "eval_steps": 73},
     "a row at the first step": {"first_step": True, "eval_steps": 50},
+    "as many steps as an evaluation has batches": {"total": 4, "per_epoch": 4, "logging_steps": 1, "eval_steps": 2},
     "many steps to a draw": {"pace": 0.03, "eval_steps": 50},
     "lumps of a full buffer": {"total": 200, "logging_steps": 1, "per_epoch": 1000},
 }
@@ -101,6 +102,24 @@ def test_a_resume_replaces_the_steps_after_its_checkpoint(trainings, buffered, v
 def test_a_resume_is_told_in_several_ways(words):
     [trace] = read(Console(bars=False).say(f"{words}\n").launch(50).text).traces
     assert (trace.resumed, trace.resumed_from) == (True, 50)
+
+
+def test_a_banner_after_saves_starts_a_launch_in_a_log_without_rows_or_bars():
+    console = Console(bars=False, verbose=True, save_steps=20).launch(until=50)
+    console.say("[transformers] Loading model from out/checkpoint-40.\n").launch(40)
+    assert [(trace.resumed_from, trace.last_step) for trace in read(console.err).traces] == [(None, 40), (40, 100)]
+
+
+def test_a_launch_whose_rows_all_died_in_the_buffer_is_a_run_without_points(trainings):
+    console = Console(buffered=True).say("Loading checkpoint shards: done\n").launch(until=70, dying=TIME_LIMIT)
+    [training] = trainings(console.text)
+    assert (training.series, training.last_step, training.failure.cause) == ({}, 70, "timeout")
+
+
+def test_a_second_trainings_rows_may_all_come_after_its_bar_is_full(trainings):
+    console = Console(buffered=True, eval_steps=100).launch().launch()
+    _, second = trainings(console.text)
+    assert (losses(second), len(second.launches)) == (console.truth, 1)
 
 
 def test_two_starts_from_step_0_are_two_trainings(trainings):

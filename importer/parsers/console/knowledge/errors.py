@@ -170,6 +170,7 @@ SIGNATURES = (
         ("death signal", r"Received (?:Signals\.)?\w+ death signal"),
         ("SignalException: ", "got signal"),
         "exiting program after receiving SIGTERM",
+        "Main process received SIG",
         *((word, rf"(?:^|line \d+: +\d+ ){word}(?:$| {{2}}|: \d)") for word in ("Killed", "Terminated", "Hangup")),
     ),
     # Launchers. A worker that gets SIGKILL while its launcher lives was chosen by the kernel, for its memory.
@@ -202,7 +203,7 @@ SIGNATURES = (
         ("Error: ", r"^(?:Syntax|Indentation|Tab)Error: "),
         ("Segmentation fault", r"(?:^|line \d+: +\d+ |: )Segmentation fault"),
     ),
-    *_all(Cause.EXCEPTION, Weight.WRAPPER, "terminate called after throwing"),
+    *_all(Cause.EXCEPTION, Weight.WRAPPER, "terminate called after throwing", " (core dumped)"),
     Signature(
         Cause.EXCEPTION,
         Weight.RAISED,
@@ -211,9 +212,12 @@ SIGNATURES = (
     ),
 )
 
+UNUSUAL_EXCEPTION = Signature(Cause.EXCEPTION, Weight.RAISED, (), None)
+"""For the line that ends a traceback and holds no cue."""
+
 # A traceback quotes source code, and a warning or a retry may quote an error.
 NOT_AN_ERROR = re.compile(
-    r"""^\s*(?:raise |except |if |elif |print\(|#|File "|f?["'])|^\s{4,}\S+\("""
+    r"""^\s*(?:│|raise |except |if |elif |print\(|#|File "|f?["'])|^\s{4,}\S+\("""
     r"|Warning: |\bWARNING\b(?!.*death signal)|\[W\d* |Retrying"
 )
 SAVING = re.compile(

@@ -32,12 +32,13 @@ _PATH = r"""[^\s'",)\]]{1,1000}"""
 _CHECKPOINT = rf"(?P<checkpoint>(?:{_PATH}[/\\])?checkpoint-\d+)"
 _STEP = r"[1-9]\d{0,14}"
 _COUNT = r"\d[\d,]{0,20}"
-_COMMAND = ("+ python", "+ torchrun", "+ deepspeed", "+ accelerate", "+ srun ", "] cmd = ")
+_COMMAND = ("+ python", "+ torchrun", "+ deepspeed", "+ accelerate", "+ srun ")
 
 RULES = (
     # Any launch
-    _rule(Sign.SHELL, ("nohup: ignoring input", "nohup: appending output")),
+    _rule(Sign.SHELL, "nohup: "),  # The rest is in the user's language.
     _rule(Sign.COMMAND, _COMMAND, r"\s(?P<script>[^\s=]{1,300}\.py)\s.*--"),
+    _rule(Sign.COMMAND, "] cmd = ", r"\s(?P<script>[^\s=]{1,300}\.py)(?:\s|$)"),  # DeepSpeed's launcher
     _rule(Sign.COMMAND, ("Setting OMP_NUM_THREADS environment", "were not passed to `accelerate launch`")),
     _rule(Sign.FACT, "--output_dir", rf"--output_dir[ =]['\"]?(?P<output_dir>(?!OUTPUT_DIR|\$){_PATH})"),
     _rule(Sign.FACT, "--run_name", rf"--run_name[ =]['\"]?(?P<run_name>(?!RUN_NAME|\$){_PATH})"),
@@ -53,6 +54,7 @@ RULES = (
     _rule(Sign.PARAMS, "Namespace(", r"Namespace(?=\(\w+=)", dumps.call),
     _rule(Sign.PARAMS, ("rguments:", "yperparameters:"), r"(?:[Aa]rguments|[Hh]yperparameters): *$", dumps.listing),
     _rule(Sign.FRAMEWORK, ("/torch/", "/transformers/", "\\torch\\", "\\transformers\\", "/deepspeed/", "/megatron/")),
+    _rule(Sign.FRAMEWORK, ("[transformers] ", "Loading checkpoint shards", "Loading weights", "trainable params: ")),
     # The Trainer
     _rule(
         Sign.ARGUMENTS,

@@ -31,6 +31,7 @@ class Launch:
     track: Track | None = None
     rows: list[Span] = field(default_factory=list)
     stepped: bool = False
+    saved: bool = False  # In a stream without rows or bars, only this shows that it has stepped.
     failed: bool = False  # It has shown an error since its last step.
     doomed: bool = False  # That error was one that no program survives.
 
@@ -128,8 +129,10 @@ class _Cutter:
         elif mark.sign in STARTS or mark.sign is Sign.RESUME:
             self._begin(mark)
         elif mark.sign in _OF_THE_RUNNING or _LATE_FACTS & mark.facts.keys():
-            self._in_charge(mark.position).marks.append(mark)
-        elif (newest := self._newest(mark.position)).stepped:
+            launch = self._in_charge(mark.position)
+            launch.marks.append(mark)
+            launch.saved |= mark.sign is Sign.SAVE and "step" in mark.facts
+        elif (newest := self._newest(mark.position)).stepped or newest.saved:
             self._held.append(mark)
         else:
             newest.marks.append(mark)
@@ -157,7 +160,7 @@ class _Cutter:
             anew = stage <= max(newest.stage, STARTS.index(Sign.COMMAND))
         else:  # Each rank prints its own arguments and banner.
             anew = stage < newest.stage or (mark.sign is Sign.SHELL and newest.stage >= 0)
-        if anew or newest.stepped or newest.track or newest.doomed:
+        if anew or newest.stepped or newest.track or newest.doomed or newest.saved:
             newest = self._open(mark.position)
         newest.stage = max(newest.stage, -1 if stage is None else stage)
         newest.marks.append(mark)

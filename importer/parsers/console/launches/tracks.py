@@ -38,6 +38,11 @@ class Track:
     def moved(self) -> bool:
         return self.step > (self.start or 0)
 
+    @property
+    def only_ended(self) -> bool:
+        """It is full and has no opening, as in a terminal's scrollback, where the next such bar has none either."""
+        return self.start is None and self.step == self.total
+
     def allows(self, step: float, elapsed: float) -> bool:
         return step >= self.step and not elapsed < self.elapsed
 
@@ -59,29 +64,31 @@ def follow(bars: Table, errors: Sequence[float], starts: Sequence[float], restar
     positions, steps, totals, seconds = bars[POSITION], bars[STEP], bars[TOTAL], bars[ELAPSED]
     kinds = bars[KIND].astype(np.int64)
     breaks = np.append(True, (np.diff(totals) != 0) | (np.diff(steps) < 0) | (np.diff(seconds) < 0))
-    breaks |= kinds & Kind.OPENS > 0
+    breaks |= (kinds & Kind.OPENS > 0) | (np.diff(kinds & Kind.NESTED, prepend=0) != 0)
     breaks[np.minimum(positions.searchsorted([*errors, *restarts]), len(bars) - 1)] = True
     edges = [*np.flatnonzero(breaks).tolist(), len(bars)]
     redrawn = np.append(0, np.cumsum(~np.isnan(bars[WIPED])))
 
     tracks: list[Track] = []
-    by_total: dict[float, list[Track]] = defaultdict(list)
+    alike: dict[tuple[float, bool], list[Track]] = defaultdict(list)
     for low, high in pairwise(edges):
         position, step, elapsed, opens = positions[low], steps[low], seconds[low], bool(kinds[low] & Kind.OPENS)
-        rivals = by_total[totals[low]][-_RIVALS:]
+        nested = bool(kinds[low] & Kind.NESTED)
+        # An evaluation may have as many batches as the training has steps.
+        rivals = alike[totals[low], nested][-_RIVALS:] or ([] if opens else alike[totals[low], not nested][-_RIVALS:])
         if opens:
             again = rivals and (rivals[-1].step, rivals[-1].elapsed) == (step, 0)
             track = rivals[-1] if again and not any_between(starts, rivals[-1].last, position) else None
-        elif rivals and rivals[-1].step == rivals[-1].total and any_between(restarts, rivals[-1].last, position):
+        elif rivals and rivals[-1].only_ended and any_between(restarts, rivals[-1].last, position):
             track = None
         else:
             track = _continued(rivals, step, elapsed, bool(rivals) and any_between(errors, rivals[-1].first, position))
             if not track and rivals and not (step > 0 and elapsed < rivals[-1].elapsed / 2):
                 continue  # A late draw, by another rank or a dying launch.
         if not track:
-            track = Track(int(totals[low]), int(step) if opens else None, bool(kinds[low] & Kind.NESTED), position)
+            track = Track(int(totals[low]), int(step) if opens else None, nested, position)
             tracks.append(track)
-            by_total[totals[low]].append(track)
+            alike[totals[low], nested].append(track)
         track.spans.append((low, high))
         track.last, track.step, track.elapsed = positions[high - 1], steps[high - 1], np.nan_to_num(seconds[high - 1])
         track.redraws += int(redrawn[high] - redrawn[low])
@@ -95,7 +102,7 @@ def _continued(rivals: list[Track], step: float, elapsed: float, failed: bool) -
         return None
     newest, nearest = allowed[-1], max(allowed, key=lambda track: track.step)
     doubted = (failed and not newest.moved) or elapsed - newest.elapsed >= _LONG_SECONDS
-    if doubted and step - nearest.step <= 2 < step - newest.step:
+    if doubted and nearest.step < nearest.total and step - nearest.step <= 2 < step - newest.step:
         return nearest
     return newest if newest is rivals[-1] or newest.step < newest.total else None
 

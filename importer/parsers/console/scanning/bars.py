@@ -18,6 +18,7 @@ WIPE_CUE = " " * 32 + "\n"  # The end of a line with which tqdm may have wiped a
 _BAR = re.compile(rb"%\|[^|\n]*+\| *(\d{1,15})/(\d{1,15}) (?:\[(\d[\d:]{0,14})<)?")
 _OTHER_UNIT = re.compile(rb"[^\]\n]{0,24}, +(?:[\d.?]+ ?(?!it/s|s/it)[A-Za-z ])")
 _TRAINING_LABEL = re.compile(r"(?:(?:Train(?:ing)?|\S*[\d\]]): ?)? *\d+")
+_UP = b"\x1b[A"  # The cursor goes back up after the draw of a bar that stands below another.
 _FIRST_DRAWS = 3  # After a bar opens: they show the jump of a resume.
 _NEAR_BYTES = 2048  # From a bar to its wipe. A warning may have come between them.
 _LOOK_BACK = 4
@@ -57,6 +58,7 @@ def sample(window: Window, rows: Integers, wipes: Integers, marks: Integers, ope
     kept = np.fromiter(map(bool, found), np.bool_, len(found))
     kinds = np.zeros(len(chosen), np.int64)
     starts, ends = window.lines_at(places[chosen])
+    kinds[np.frombuffer(window.data, np.uint8)[ends - len(_UP)] == _UP[0]] = Kind.NESTED
     # Bars in the thick of a training stand at the start of their line, and need no closer look.
     for index in np.flatnonzero(kept & (edge[chosen] | (places[chosen] - starts > 3))).tolist():
         kind = _kind(window, found[index], int(starts[index]), int(ends[index]))  # type: ignore[arg-type]
@@ -100,7 +102,7 @@ def _kind(window: Window, bar: re.Match[bytes], start: int, end: int) -> int | N
     if not _TRAINING_LABEL.fullmatch(label) or _OTHER_UNIT.match(window.data, bar.end(), end):
         return None
     opens = bar[3] in (None, b"00:00") and (bar[1] == b"0" or window.data.startswith(b"?", bar.end()))
-    nested = window.data.find(b"\x1b[A", bar.end(), min(end, bar.end() + 48)) >= 0
+    nested = window.data.find(_UP, bar.end(), min(end, bar.end() + 48)) >= 0
     return Kind.OPENS * opens | Kind.NESTED * nested
 
 

@@ -6,6 +6,7 @@ from importer.parsers.text import Block
 
 _COLOURS = re.compile(rb"\x1b\[[0-9;?]*[mKJGhl]")
 _NULS = re.compile(rb"\x00+")
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _VALUE_BYTES = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,+-_/"
 _LAST_DECIMAL = re.compile(rb"(?P<key>[A-Za-z_]{1,20}[ :=]{1,3})-?\d{1,20}(?P<fraction>\.\d\S{0,30})\Z")
 _RECENT_BYTES = 64 * 1024
@@ -20,6 +21,8 @@ def cleaned(block: Block, before: bytes) -> bytes:
     data = block.utf8
     if b"\x1b" in data:
         data = _COLOURS.sub(b"", data)
+    if _NO_BREAK_SPACE[:1] in data:  # Finding one byte is many times faster than finding two.
+        data = data.replace(_NO_BREAK_SPACE, b" ")
     if b"\x00" in data:
         *torn, rest = _NULS.split(data)
         data = b"\r".join([*(_without_cut_value(part, part) for part in torn), rest])

@@ -15,6 +15,9 @@ _LINES_BEFORE, _LINES_AFTER = 8, 4  # Of an excerpt that has no traceback.
 _TRACEBACK_LINES = 200
 _LINE_CHARACTERS = 1000
 _BAR = re.compile(r"^.{0,80}?%\|[^|]*+\| *+\d++/\d++ \[[^\]]*+\]\s*+(?:\x1b\[A)*|\x1b\[A")
+_EXCEPTION = re.compile(
+    r"(?:\w+\.)+[A-Z]\w+(?:: |$)"
+)  # Built-in ones all have cues. Others are named with their module.
 _NO_CAUSE = (Weight.CHAINED, Weight.HARMLESS)
 
 
@@ -29,6 +32,18 @@ def error_in(window: Window, start: int, end: int, signatures: Iterable[Signatur
             message = redact(line.strip().removeprefix("- "))[:_LINE_CHARACTERS]
             saving = bool(SAVING.search(text or message))
             return Error(weight, Failure(cause, message, "", window.number_of(start), text or message, saving))
+    return None
+
+
+def closing_line(window: Window, end: int) -> tuple[int, int] | None:
+    """The start and end of the exception's line, after the frames that follow a traceback's first line."""
+    limit, framed = min(end + BEHIND_BYTES, window.stop), False
+    while end + 1 < limit:
+        start, end = end + 1, window.data.index(b"\n", end + 1)
+        if (line := without_prefix(window.text(start, end))).startswith(" "):
+            framed = True
+        elif line:
+            return (start, end) if framed and _EXCEPTION.match(line) else None
     return None
 
 

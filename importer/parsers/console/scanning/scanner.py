@@ -12,10 +12,10 @@ import numpy as np
 from importer.model import Integers
 from importer.parsers.base import ParseOptions
 from importer.parsers.console.knowledge.dialects import DIALECTS, TRAINER
-from importer.parsers.console.knowledge.errors import SIGNATURES
+from importer.parsers.console.knowledge.errors import SIGNATURES, TRACEBACK, UNUSUAL_EXCEPTION
 from importer.parsers.console.knowledge.signs import RULES, Rule
 from importer.parsers.console.scanning import bars, stamps
-from importer.parsers.console.scanning.error_lines import error_in
+from importer.parsers.console.scanning.error_lines import closing_line, error_in
 from importer.parsers.console.scanning.metric_lines import Columns, own_matches, read_lines, read_own_lines
 from importer.parsers.console.scanning.windows import Window
 from importer.parsers.console.tape import POSITION, Mark, Shape, Sign, Table, Tape
@@ -146,6 +146,9 @@ def _errors(window: Window, hits: _Hits, options: ParseOptions, every_excerpt: b
     for signature in SIGNATURES:
         for line in hits.each_line(signature.cues):
             candidates[line].append(signature)
+    for _, end in hits.each_line((TRACEBACK,))[-_FEW:]:
+        if closing := closing_line(window, end):
+            candidates[closing].append(UNUSUAL_EXCEPTION)
     harmless: set[bytes] = set()  # A warning may repeat at every step.
     for index, (start, end) in enumerate(sorted(candidates)):
         if window.data[start:end] in harmless:
