@@ -99,3 +99,9 @@ def test_a_megatron_checkpoint_past_the_marker_is_half_written():
         (600, True, True),
         (900, True, False),
     ]
+
+
+def test_checkpoints_are_found_beside_an_event_folder_of_the_same_name():
+    events = log("tb/gpt/events", launch(losses(10, 100), setup=Setup(output_dir="/scratch/ckpt/gpt")), folder="tb/gpt")
+    training = only(events, folders=[folder("ckpt/gpt/iter_0000100")])
+    assert [each.on_disk for each in training.checkpoints] == [True]

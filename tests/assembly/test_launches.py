@@ -5,7 +5,19 @@ from dataclasses import replace
 import pytest
 
 from importer.model import Cause, Ending, Outcome, Precedence, Rounding, Save, Series, Setup
-from tests.support.accounts import assemble, checkpoint, companion, curve, files_of, launch, log, losses, only, state
+from tests.support.accounts import (
+    assemble,
+    checkpoint,
+    companion,
+    curve,
+    files_of,
+    folder,
+    launch,
+    log,
+    losses,
+    only,
+    state,
+)
 
 FIRST = losses(10, 1000)
 
@@ -244,3 +256,32 @@ def test_a_training_that_saves_each_epoch_resumes_from_the_end_of_one():
         companion("out/training_args.bin", Precedence.TRAINING_ARGUMENTS, save_strategy="epoch"),
     )
     assert (training.resumes[0].step, [each.step for each in training.checkpoints]) == (260, [130, 260, 390])
+
+
+def test_a_node_whose_log_shows_more_launches_ends_with_the_others_last():
+    stepless = [launch(resumed=step > 0, resumed_from=step or None) for step in (0, 20, 100)]
+    stepped = launch(losses(10, 120)), launch(losses(110, 200, 1))
+    training = only(log("node0.out", *stepless), log("node1.out", *stepped))
+    assert curve(training) == losses(10, 100) | losses(110, 200, 1)
+
+
+def test_a_later_event_file_stays_with_a_log_that_shows_no_restart():
+    console = log("train.log", launch(losses(10, 200), setup=writing_to("ckpt"), ending=Ending.FINISHED))
+    files = events("tb", losses(10, 100)), events("tb", losses(110, 200), minute=9)
+    assert curve(only(console, *files, folders=[folder("ckpt/iter_0000200")])) == losses(10, 200)
+
+
+def test_launches_are_ordered_by_their_times_before_their_steps():
+    logs = launch(losses(10, 150), minute=0), resumed(110, 250, 1, minute=10), resumed(110, 130, 2, minute=20)
+    training = only(*(log(f"{9 - number}.out", trace) for number, trace in enumerate(logs)))
+    assert curve(training) == losses(10, 100) | losses(110, 130, 2)
+
+
+def test_launches_of_one_log_keep_its_order():
+    training = only(log("train.log", launch(losses(10, 150)), resumed(110, 250, 1), resumed(110, 130, 2)))
+    assert curve(training) == losses(10, 100) | losses(110, 130, 2)
+
+
+def test_a_resume_abandons_the_later_points_of_every_earlier_launch():
+    training = only(log("train.log", launch(losses(10, 250)), resumed(210, 280, 1), resumed(110, 130, 2)))
+    assert curve(training) == losses(10, 100) | losses(110, 130, 2)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from importer.assembly import paths
-from importer.assembly.comparison import conflict
 from importer.assembly.grouping.candidates import Neighbourhood
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
 from importer.assembly.groups import Group, LaunchFiles
@@ -79,8 +78,9 @@ def _follow(roster: Roster, launch: LaunchFiles, parent: Group, reason: str) -> 
     own = roster.group_of(launch)
     if own is parent:
         return True
-    folders = (own.output_folder, parent.output_folder)
-    if (writes_elsewhere(launch, parent) or conflict(folders)) and _went_on(parent, launch):
+    folders = {parent.output_folder, *(account.folder for account in parent.accounts)} - {None}
+    lies_elsewhere = bool(own.output_folder and parent.output_folder) and own.output_folder not in folders
+    if (writes_elsewhere(launch, parent) or lies_elsewhere) and _went_on(parent, launch):
         if launch.resumed:
             own.forked_from = own.forked_from or launch.resumed_checkpoint or parent.output_folder or parent.output_dir
         return bool(launch.resumed)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 from importer.assembly import paths
 
@@ -14,10 +15,10 @@ class Places:
 
     def __init__(self, folders: Iterable[str]) -> None:
         self._folders = set(folders)
-        self._below: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._below: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
         for folder in sorted(self._folders):
-            for ancestor in paths.ancestors(folder):
-                self._below[ancestor, paths.name(folder)].append(folder)
+            for tail, ancestor in product(_tails(tuple(folder.split("/"))), paths.ancestors(folder)):
+                self._below[ancestor, tail].append(folder)
 
     def find(self, written: str | None, named_in: str) -> str | None:
         """The folder that a path means when the file `named_in` gives it, unless that is in doubt."""
@@ -28,10 +29,15 @@ class Places:
         for base in ("", *above) if (written or "").startswith("/") else above:
             if (exact := "/".join((base, *parts))) in self._folders:
                 return exact
-        for ancestor in above:
-            if folders := self._below.get((ancestor, parts[-1])):
+        for tail, ancestor in product(_tails(parts), above):
+            if folders := self._below.get((ancestor, tail)):
                 return _best(folders[:_MOST], parts, above)
         return None
+
+
+def _tails(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A run's name is also that of its folders of events and of logs, so its parent's name is tried with it first."""
+    return list(dict.fromkeys((parts[-2:], parts[-1:])))
 
 
 def _best(folders: list[str], parts: tuple[str, ...], above: list[str]) -> str | None:

@@ -14,13 +14,28 @@ _WORKER = re.compile(r"(?i)((?:node|worker|workerlog|proc|host)[-_.]?)(\d{1,5})(
 
 def peers(accounts: list[Account]) -> Iterator[tuple[Account, Account, str]]:
     crowds: defaultdict[tuple[Hashable, ...], list[Account]] = defaultdict(list)
-    for account in accounts:
-        for key in _keys(account):
-            crowds[account.index, *key].append(account)
+    keyed = [(account, key) for account in accounts for key in _keys(account)]
+    # Where one process's log shows more launches than another's, only their first and their last are sure to match.
+    for position in (_in_equal_logs, _if_first, _if_last):
+        for account, key in keyed:
+            if at := position(account):
+                crowds[at, *key].append(account)
     for (_, kind, *_), crowd in crowds.items():
         if len(crowd) > 1 and _is_one_launch(kind, crowd):
             reason = "a copy of another of its logs" if kind == "copy" else "the log of another rank"
             yield from ((crowd[0], other, reason) for other in crowd[1:])
+
+
+def _in_equal_logs(account: Account) -> Hashable:
+    return account.index, len(account.source.traces)
+
+
+def _if_first(account: Account) -> Hashable:
+    return account.index == 0 and "first"
+
+
+def _if_last(account: Account) -> Hashable:
+    return account.index == len(account.source.traces) - 1 and "last"
 
 
 def _keys(account: Account) -> Iterator[tuple[Hashable, ...]]:
