@@ -84,11 +84,12 @@ def _bar(record: Record) -> Bar | None:
     seconds = record.bars[ELAPSED][record.draws]
     redrawn = ~np.isnan(record.bars[WIPED][record.draws])
     advances = np.flatnonzero(~redrawn & (np.diff(steps, prepend=track.start or 0) > 0))[:_FIRST_DRAWS]
+    redraws = np.sort(steps[redrawn])
     return Bar(
         track.total,
         track.start,
         first_draws=tuple(zip(steps[advances].tolist(), seconds[advances].tolist(), strict=True)),
-        redraws=np.unique(steps[redrawn & (steps > (track.start or 0))]),
+        redraws=redraws[np.diff(redraws, prepend=track.start or 0) > 0],
         reached=int(track.step) if track.moved else None,
         proven=track.proven,
     )
