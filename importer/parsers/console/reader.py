@@ -47,9 +47,7 @@ def parse_console(file: File, text: Text, options: ParseOptions, bookmark: Bookm
     for window in windows(text.blocks(place.offset), place):
         if settled:
             place, settled = window.place, window.settled
-        rows = sum(map(len, tape.rows.values()))
-        scan(window, tape, options)
-        torn = not window.closed and sum(map(len, tape.rows.values())) == rows and b"{'" in window.data[window.start :]
+        torn = scan(window, tape, options)
     source = _source(file, tape, options)
     source = replace(source, notes=(*source.notes, HALF_WRITTEN)) if torn else source
     return Parsed(source, _Bookmark(place.redacted(), tape) if place.offset >= _BOOKMARK_BYTES else None)

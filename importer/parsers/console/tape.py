@@ -134,6 +134,10 @@ class Tape:
     bars: Table = field(default_factory=Table)
     marks: list[Mark] = field(default_factory=list)
 
+    @property
+    def row_count(self) -> int:
+        return sum(map(len, self.rows.values()))
+
     def before(self, position: int) -> Tape:
         """A copy of what lies before a position."""
         rows = {shape: kept for shape, table in self.rows.items() if len(kept := table.before(position))}

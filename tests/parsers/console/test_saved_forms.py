@@ -7,8 +7,9 @@ import pytest
 
 from importer.model import File
 from importer.parsers import ParseOptions, parse, text
+from importer.parsers.base import HALF_WRITTEN
 from tests.support.consoles import Console, traceback
-from tests.support.formats import GOLDEN, points, points_of, read
+from tests.support.formats import GOLDEN, points, read
 
 OUT_OF_MEMORY = traceback("torch.OutOfMemoryError: CUDA out of memory.")
 ARGUMENTS = "TrainingArguments(\nseed=42,\n)\n"
@@ -79,10 +80,21 @@ def test_a_terminals_scrollback_has_only_the_last_draw_of_each_bar(trainings):
     assert (points(second)["loss"], second.resumes) == (console.truth["loss"], ())
 
 
-@pytest.mark.parametrize(("last", "steps"), [("3.1250", [1, 2]), ("3.12", [1])])
-def test_a_last_line_without_its_end_counts_if_it_ends_as_the_others_do(last, steps):
-    log = f"step 1: train loss 4.0000, val loss 4.2500\nstep 2: train loss 3.0000, val loss {last}"
-    assert list(points_of(log)["val loss"]) == steps
+def test_the_one_draw_in_a_scrollback_places_the_rows_above_it():
+    console = Console().launch(until=75, dying=OUT_OF_MEMORY)
+    [trace] = read(re.sub(r"[^\n]*\r", "", console.text)).traces
+    assert (points(trace)["loss"], trace.last_step) == (console.truth["loss"], 75)
+
+
+@pytest.mark.parametrize(
+    ("endings", "whole"),
+    [("4.25 4.00 3.50", True), ("4.25 4.00 3.5", False), ("4.2 4.25 3.50", False), ("4.25 3.50", False)],
+)
+def test_a_last_line_without_its_end_counts_if_it_ends_as_all_others_do(endings, whole):
+    lines = [f"step {step}: train loss 4.0, val loss {ending}" for step, ending in enumerate(endings.split())]
+    source = read("\n".join(lines))
+    assert len(source.traces[0].series["val loss"]) == len(lines) - (not whole)
+    assert source.notes == (() if whole else (HALF_WRITTEN,))
 
 
 @pytest.fixture

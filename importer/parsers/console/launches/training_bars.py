@@ -22,6 +22,7 @@ def training_tracks(tape: Tape, counted: Counted) -> list[Track]:
     outer = _outermost(tracks)
     _prove_by_redraws(tracks, tape.bars, counted)
     _prove_by_rows(outer, counted, starts)
+    _prove_by_last_draws(outer, counted, starts)
     _prove_by_summaries(outer, counted)
     _prove_by_marks(outer, tape.marks, starts)
     totals = {track.total for track in tracks if track.proven}
@@ -59,6 +60,16 @@ def _prove_by_rows(outer: list[Track], counted: Counted, starts: Sequence[float]
         if len(following) and following[0] < until and track.moved:
             late = (track.redraws or track.step < track.total) and not any_between(starts, track.last, following[0])
             track.proven |= bool(following[0] < track.last or late)
+
+
+def _prove_by_last_draws(outer: list[Track], counted: Counted, starts: Sequence[float]) -> None:
+    """A terminal keeps one draw of a training that was cut short, below its rows."""
+    rows = counted.rows.positions[counted.training]
+    for index, track in enumerate(outer):
+        above = rows[: rows.searchsorted(track.first)][-1:]
+        if len(above) and track.start is None and track.step < track.total:
+            adjacent = not index or outer[index - 1].last < above[0]
+            track.proven |= bool(adjacent and not any_between(starts, above[0], track.first))
 
 
 def _prove_by_summaries(outer: list[Track], counted: Counted) -> None:

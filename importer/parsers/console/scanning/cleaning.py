@@ -47,8 +47,8 @@ def _without_cut_value(data: bytes, before: bytes) -> bytes:
 
 
 def _ends_as_usual(data: bytes, before: bytes) -> bool:
-    """An earlier line ended with the same key, and as many decimals."""
+    """Earlier lines ended with the same key, and always with as many decimals."""
     if not (last := _LAST_DECIMAL.search(data[-100:])):
         return False
-    usual = re.escape(last["key"]) + rb"-?\d+" + re.sub(rb"\d", rb"\\d", re.escape(last["fraction"])) + rb"\r?\n"
-    return bool(re.search(usual, before[-_RECENT_BYTES:]))
+    earlier = re.findall(re.escape(last["key"]) + rb"-?\d+(\.\d[^\se]*)\r?\n", before[-_RECENT_BYTES:])
+    return len(earlier) > 1 and {len(fraction) for fraction in earlier} == {len(last["fraction"])}

@@ -68,8 +68,10 @@ class _Hits:
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
-def scan(window: Window, tape: Tape, options: ParseOptions) -> None:
+def scan(window: Window, tape: Tape, options: ParseOptions) -> bool:
+    """Whether the window is a last line of metrics that is only half written."""
     hits = _Hits(window)
+    rows = tape.row_count
     row_ends = _record_rows(window, hits, tape, options)
     openings, _ = hits.lines(bars.BAR_CUES)
     marks = [
@@ -83,6 +85,9 @@ def scan(window: Window, tape: Tape, options: ParseOptions) -> None:
     wipes = bars.wiped_lines(window, *hits.lines((bars.WIPE_CUE,)))
     marked = np.array([mark.position - window.shift for mark in marks], np.int64)
     tape.bars.extend(bars.sample(window, row_ends, wipes, marked, openings))
+    if window.closed or tape.row_count > rows:
+        return False
+    return len(row_ends) > 0 or b"{'" in window.data[window.start :]
 
 
 def _record_rows(window: Window, hits: _Hits, tape: Tape, options: ParseOptions) -> Integers:
