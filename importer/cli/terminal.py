@@ -10,7 +10,6 @@ from typing import Literal, TextIO, TypeAlias
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
-from rich.console import Console
 from rich.style import Style
 
 from importer.cli.program import OutputError, PipeClosedError
@@ -42,7 +41,11 @@ class Stream:
     @property
     def width(self) -> int:
         """Off a terminal, nothing is wrapped or cut, for grep's sake."""
-        return Console(file=self.file).width if self.is_terminal else 10_000
+        if not self.is_terminal:
+            return 10_000
+        from rich.console import Console
+
+        return Console(file=self.file).width
 
     def line(self, *pieces: Piece) -> None:
         self.lines([pieces])
@@ -61,6 +64,7 @@ class Stream:
 
         Where the terminal is too narrow, the first column gives way.
         """
+        from rich.console import Console
         from rich.table import Table
         from rich.text import Text
 

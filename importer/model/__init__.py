@@ -2,7 +2,7 @@
 
 from importer.model.failures import Cause, Failure, Outcome
 from importer.model.files import CheckpointFolder, Fate, File, Omission
-from importer.model.series import EXACT, FLOAT32, Floats, Integers, Mask, Metrics, Rounding, Series, loss_key
+from importer.model.series import EXACT, FLOAT32, Floats, Integers, Mask, Metrics, Rounding, Series, distinct, loss_key
 from importer.model.sources import Best, Companion, Ending, Precedence, Save, Setup, Source, Trace
 from importer.model.trainings import Checkpoint, Evidence, Fingerprint, Launch, Member, Resume, Training
 from importer.model.unplaced import Unplaced
@@ -39,5 +39,6 @@ __all__ = [
     "Trace",
     "Training",
     "Unplaced",
+    "distinct",
     "loss_key",
 ]

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from importer.model import Ending, Integers, Trace
+from importer.model import Ending, Integers, Trace, distinct
 from importer.model.unplaced import Bar, Role, Unplaced
 from importer.parsers.console.steps.placing import row_steps
 
@@ -45,7 +45,7 @@ def _steps_among(trace: Trace, launches: Sequence[Trace]) -> Integers:
     bars = [bar for launch in launches if (bar := _bar(launch))]
     bar = None
     if bars:
-        redraws = np.unique(np.concatenate([each.redraws for each in bars]))
+        redraws = distinct(np.concatenate([each.redraws for each in bars]))
         bar = Bar(bars[0].total, None, (), redraws, max(each.reached or 0 for each in bars) or None)
     return row_steps(replace(trace.unplaced, bar=bar), launches[0].setup)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
-from importer.model import Floats, Integers
+from importer.model import Floats, Integers, distinct
 
 Item = TypeVar("Item")
 
@@ -50,7 +50,7 @@ class Openings:
         codes = _codes(values)
         hashes = np.append(codes[:1], _shingles(codes))
         found: dict[Account, None] = {}
-        for shingle in np.unique(hashes[self._known[self._known.searchsorted(hashes)] == hashes]).tolist():
+        for shingle in distinct(hashes[self._known[self._known.searchsorted(hashes)] == hashes]).tolist():
             crowd = self._accounts[shingle]
             found |= dict.fromkeys(_around(crowd, bisect_left(crowd, near, key=_path)))
         return list(found)

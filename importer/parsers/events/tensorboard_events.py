@@ -15,7 +15,7 @@ from importer.parsers.events import schema
 from importer.parsers.events.frames import Losses
 from importer.parsers.rows import Cells
 
-_MESSAGES = schema.messages(
+_messages = schema.on_first_use(
     {
         "Event": "wall_time=1:double step=2:int64 summary=5:Summary session_log=7:SessionLog",
         "SessionLog": "status=1:int32 checkpoint_path=2:bytes",
@@ -66,7 +66,7 @@ class Events:
 
 
 def decode(records: Iterable[bytes], losses: Losses) -> Events:
-    events, parse = Events(), _MESSAGES["Event"].FromString
+    events, parse = Events(), _messages()["Event"].FromString
     tags = events.tags
     for record in records:
         try:
@@ -130,7 +130,7 @@ def _scalar(tensor: Any) -> float | None:
 
 def _hparams(content: bytes) -> dict[str, object]:
     try:
-        entries = _MESSAGES["HParams"].FromString(content).session_start_info.hparams
+        entries = _messages()["HParams"].FromString(content).session_start_info.hparams
     except DecodeError:
         return {}
     return {schema.text(entry.key): _setting(entry.value) for entry in entries}

@@ -18,7 +18,7 @@ from importer.parsers.rows import Row
 from importer.parsers.tables.table import Table
 from importer.parsers.text import Text
 
-_RECORD = schema.messages(
+_messages = schema.on_first_use(
     {
         "Record": """history=2:History summary=3:Update output=4:Output config=5:Update output_raw=13:Output run=17:Run
                      exit=18:Exit preempting=23:Nothing environment=26:Environment""",
@@ -35,7 +35,7 @@ _RECORD = schema.messages(
         "Environment": "program=6:bytes git=9:Git",
         "Nothing": "",
     }
-)["Record"]
+)
 _ROWS_AT_ONCE = 4096
 _CONSOLE_LINES = 4000
 _CAUSES_BY_EXIT_CODE = {255: Cause.INTERRUPTED, 130: Cause.INTERRUPTED}  # wandb turns Ctrl-C into 255.
@@ -58,10 +58,10 @@ class _Run:
 def read(file: File, text: Text, options: ParseOptions) -> Source | None:
     if not text.raw_head.startswith(frames.WANDB_MAGIC[:4]):
         return None
-    losses, run = frames.Losses(), _Run()
+    losses, run, parse = frames.Losses(), _Run(), _messages()["Record"].FromString
     for data in frames.wandb_records(text.raw_chunks(), losses):
         try:
-            record = _RECORD.FromString(data)
+            record = parse(data)
         except DecodeError:
             losses.damaged += 1
             continue

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from importer.model import Integers
+from importer.model import Integers, distinct
 from importer.model.unplaced import UNKNOWN, Role
 from importer.parsers.console.steps.evidence import Evidence
 from importer.parsers.console.tape import MAX_STEP
@@ -113,7 +113,7 @@ class _Fit:
         evidence = self.evidence
         if evidence.plan.interval:
             yield evidence.plan.interval
-        for seen in (evidence.redraws, np.unique(self.known[self.known != UNKNOWN]), np.unique(self.ceilings)):
+        for seen in (evidence.redraws, distinct(self.known[self.known != UNKNOWN]), distinct(self.ceilings)):
             if len(seen) > 2:
                 gaps, counts = np.unique(np.diff(seen), return_counts=True)
                 yield from gaps[np.argsort(-counts, kind="stable")][:1].tolist()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from importer.model import Integers, Series, Setup, Trace
+from importer.model import Integers, Series, Setup, Trace, distinct
 from importer.model.unplaced import Role, Unplaced
 from importer.parsers.console.rows import series_at
 from importer.parsers.console.steps.evaluations import all_steps
@@ -38,7 +38,7 @@ def placed(trace: Trace, plan: Plan, known: Integers | None = None, saves: Colle
     steps, vouched = all_steps(Evidence(unplaced, plan, unplaced.known if known is None else known))
     cells = {key: (points.steps, points.values) for key, points in unplaced.rows.items() if key not in _COUNTERS}
     own = {key: points for key, points in trace.series.items() if key not in unplaced.rows}
-    resumed, resumed_from = resume(unplaced, np.unique(steps[unplaced.roles == Role.TRAINING]), saves)
+    resumed, resumed_from = resume(unplaced, distinct(steps[unplaced.roles == Role.TRAINING]), saves)
     steps = np.maximum(steps, resumed_from or 0)  # It evaluates its checkpoint while the bar still stands at 0.
     bar = unplaced.bar if unplaced.bar and unplaced.bar.proven else None
     shown = [step for step, _ in bar.first_draws] + ([bar.reached] if bar.reached else []) if bar else []
