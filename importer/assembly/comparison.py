@@ -17,6 +17,8 @@ TIMING = re.compile(r"runtime|per_second|elapsed|(?<![a-z])time", re.IGNORECASE)
 
 # The keys that every writer copies unchanged. Others, such as memory or an averaged time, differ between two writers.
 _DECISIVE = re.compile(r"learning_rate|.*runtime")
+# The keys that agree only by descent. A learning rate is the same all through a sweep.
+_TELLING = re.compile(r"grad.norm|.*(?:loss|runtime)")
 _MOST_ALIGNMENTS = 50
 _NEARLY_ALL = 0.9
 _ENOUGH = 16
@@ -51,11 +53,12 @@ def agreement(ours: Account, theirs: Account, *, every_key: bool = False) -> Agr
     if not found.opening:
         return found
     for key in common:
-        if key != lead and (every_key or _DECISIVE.fullmatch(key)):
+        decisive, telling = every_key or _DECISIVE.fullmatch(key), _TELLING.fullmatch(key)
+        if key != lead and (decisive or telling):
             check = _compare(key, ours, theirs, found.shift)
-            if check.contradicts and _must_be_shared(key, lead, ours, theirs, found):
+            if decisive and check.contradicts and _must_be_shared(key, lead, ours, theirs, found):
                 return Agreement(found.shared, parts_at=check.parts_at)
-            found = replace(found, digits=found.digits + check.digits)
+            found = replace(found, digits=found.digits + check.digits) if telling else found
     return found
 
 

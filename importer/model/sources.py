@@ -119,5 +119,5 @@ class Source:
     traces: tuple[Trace, ...] = ()
     companion: Companion | None = None
     folder: str | None = None  # The training's output folder, where the format's layout tells it.
-    stands_in: bool = False  # It holds only last values, and says nothing where its folder has the whole history.
+    stands_in: bool = False  # A summary or a console copy, which says nothing where its folder has the history.
     notes: tuple[str, ...] = ()  # For the user: a half-written end, what a pattern matched.

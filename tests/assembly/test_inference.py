@@ -86,3 +86,8 @@ def test_a_closing_loss_far_below_the_mean_shows_a_resume(counted_from, step):
     points = losses(10, 1000)
     closing = {"step": 1000, "train_loss": sum(10 * value for at, value in points.items() if at > counted_from) / 1000}
     assert resumes(points, [closing]) == (Resume(step, Evidence.INFERRED),)
+
+
+def test_a_schedule_that_falls_in_regular_stairs_shows_no_resume():
+    rates = {step: 1 - step / 5000 - step // 50 / 20 for step in range(10, 600, 10)}
+    assert resumes(losses(10, 590), rows(rates), save_steps=10) == ()

@@ -285,3 +285,27 @@ def test_launches_of_one_log_keep_its_order():
 def test_a_resume_abandons_the_later_points_of_every_earlier_launch():
     training = only(log("train.log", launch(losses(10, 250)), resumed(210, 280, 1), resumed(110, 130, 2)))
     assert curve(training) == losses(10, 100) | losses(110, 130, 2)
+
+
+def test_a_checkpoint_of_an_abandoned_branch_is_not_listed():
+    first = launch(losses(10, 250), saves=(Save(100), Save(200)))
+    assert [each.step for each in only(log("train.log", first, resumed(110, 130, 1))).checkpoints] == [100]
+
+
+def test_a_summary_gives_way_to_a_console_copy_where_the_history_is_gone():
+    copies = log("run/output.log", launch(FIRST), folder="run"), log("run/summary.json", launch({9: 1.0}), folder="run")
+    training = only(*(replace(each, stands_in=True) for each in copies))
+    assert (curve(training), training.resumes) == (FIRST, ())
+
+
+def test_one_rounded_loss_and_a_sweeps_learning_rate_make_no_copy():
+    def console(name, seed):
+        row = resumed(110, 110, rounding=Rounding(5e-4), series={"learning_rate": Series.of([110], [1.234e-4])})
+        return log(f"{name}/train.log", launch(losses(10, 100, seed)), row)
+
+    assert [len(each.launches) for each in assemble(console("a", 1), console("b", 2))] == [2, 2]
+
+
+def test_a_log_that_carries_on_the_steps_at_another_level_is_another_training():
+    doubled = {step: 2 * value for step, value in losses(110, 200).items()}
+    assert len(assemble(log("a.log", launch(losses(10, 100))), log("b.log", launch(doubled)))) == 2

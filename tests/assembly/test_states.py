@@ -114,3 +114,13 @@ def test_a_resume_that_evaluates_its_checkpoint_again_stays_in_the_training():
     points = losses(10, 200)
     before, after = (checkpoint("out", step, points, extra=evaluations(step / 50)) for step in (100, 200))
     assert len(only(before, after).launches) == 1
+
+
+def test_not_a_number_before_a_rollback_is_not_where_the_states_part():
+    first, replayed = ({**points, 20: math.nan} for points in (FIRST, REPLAYED))
+    assert only(checkpoint("out", 300, first), checkpoint("out", 200, replayed, minute=5)).last_step == 200
+
+
+def test_equal_histories_that_name_other_output_folders_are_no_copies():
+    states = (checkpoint(name, 200, FIRST, best_model_checkpoint=f"/runs/{name}/checkpoint-100") for name in "ab")
+    assert len(assemble(*states)) == 2

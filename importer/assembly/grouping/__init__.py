@@ -39,14 +39,26 @@ def group(
     companions = [source for source in joined if source.companion and not source.traces]
     tellers = [source for source in joined if source.traces or not source.companion]
     known = [*(paths.parent(folder.path) for folder in folders), *map(home_of, companions)]
-    told = {source.folder for source in tellers if not source.stands_in and any(each.series for each in source.traces)}
-    needed = [source for source in tellers if not (source.stands_in and source.folder in told)]
-    formed = [each for part in overrides.partitions(needed) for each in _form(part, known)]
+    formed = [each for part in overrides.partitions(_needed(tellers)) for each in _form(part, known)]
     groups = sorted(filter(_is_training, overrides.joined(formed)), key=lambda each: (each.main.path, each.main.index))
     belongings = Belongings(groups)
     belongings.give_folders(folders)
     omissions = belongings.give_companions(companions)
     return Grouping(groups, omissions + _account_for_the_rest(groups, tellers, absorbed))
+
+
+def _needed(sources: list[Source]) -> list[Source]:
+    """A stand-in gives way to the history in its folder, and one of a single step to another with a curve."""
+
+    def fullness(source: Source) -> tuple[bool, bool]:
+        logging = [trace for trace in source.traces if trace.series]
+        return bool(logging) and not source.stands_in, any(trace.first_step != trace.last_step for trace in logging)
+
+    folders = {source.folder for source in sources if source.stands_in}
+    fullest = {
+        each.folder: fullness(each) for each in sorted((one for one in sources if one.folder in folders), key=fullness)
+    }
+    return [source for source in sources if not source.stands_in or fullness(source) == fullest[source.folder]]
 
 
 def _form(sources: list[Source], known_folders: list[str]) -> list[Group]:
