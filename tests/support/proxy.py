@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-LOSE_REPLY, RESET = "lose the reply", "reset"
+LOSE_REPLY, RESET, REFUSE = "lose the reply", "reset", "refuse as MLflow does"
 
 
 @contextmanager
@@ -24,6 +24,9 @@ def proxy(server_url, fault):
             befalls = fault(self.path, body)
             if isinstance(befalls, int):
                 return self.answer(befalls, b"try later", {"Retry-After": "0"} if befalls == 429 else {})
+            if befalls == REFUSE:
+                refusal = b'{"error_code": "INVALID_PARAMETER_VALUE", "message": "not this one"}'
+                return self.answer(400, refusal, {"Content-Type": "application/json"})
             if befalls == RESET:
                 return self.hang_up()
             with closing(http.client.HTTPConnection(urlsplit(server_url).netloc)) as server:

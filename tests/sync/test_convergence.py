@@ -193,3 +193,14 @@ def test_a_file_of_any_format_synced_at_random_bytes(local, tmp_path, one_import
     local.sync(tmp_path, stale_after=timedelta(0))
 
     assert (local.meaning(), len(local.everything())) == (one_import(tmp_path), 1)
+
+
+def test_a_last_step_that_was_written_again_is_corrected_once_the_training_is_quiet(local, tmp_path):
+    for last in (0.3, 0.25):
+        (tmp_path / "metrics.csv").write_text(f"step,loss\n1,0.9\n2,0.7\n3,0.5\n4,{last}\n")
+        local.sync(tmp_path)
+    assert local.runs("superseded") == []
+
+    local.sync(tmp_path, stale_after=timedelta(0))
+
+    assert local.run().curve()[4] == 0.25

@@ -258,3 +258,13 @@ def test_only_the_last_training_of_a_growing_log_is_running(local, tmp_path):
     local.sync(tmp_path)
 
     assert sorted(run.status for run in local.runs()) == ["KILLED", "RUNNING"]
+
+
+def test_a_sync_closes_no_run_outside_its_paths(local, tmp_path):
+    Trainer(tmp_path / "theirs").launch(30)
+    Trainer(tmp_path / "ours", seed=1).launch()
+    local.sync(tmp_path / "theirs")
+
+    local.sync(tmp_path / "ours", stale_after=timedelta(0))
+
+    assert [run.status for run in local.runs()] == ["FINISHED", "RUNNING"]

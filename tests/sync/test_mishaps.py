@@ -14,7 +14,7 @@ from importer.errors import StoreError
 from importer.uploader.stores.api import server as transport
 from importer.uploader.stores.sql import sqlite
 from importer.uploader.writing import Writer
-from tests.support.proxy import LOSE_REPLY, RESET, proxy
+from tests.support.proxy import LOSE_REPLY, REFUSE, RESET, proxy
 from tests.support.tracking import Tracking, actions
 from tests.support.trainers import OUT_OF_MEMORY, PREEMPTED, Trainer, rolled_back
 
@@ -107,6 +107,19 @@ def test_a_supersede_that_is_cut_at_any_write_keeps_users_edits(remote, user, tm
 
     assert (remote.run().name, remote.run().curve()) == ("mine", trainer.losses)
     assert (len(remote.runs("launch")), len(remote.runs("superseded"))) == (2, 1)
+
+
+def test_a_run_is_not_retired_for_a_successor_that_the_server_refused(remote, tmp_path):
+    trainer = Trainer(tmp_path / "run").launch(55)
+    remote.sync(tmp_path)
+    trainer.print(PREEMPTED).launch()
+
+    with proxy(remote.uri, lambda _, body: REFUSE if b'"metrics"' in body else None) as url:
+        report = remote.sync(tmp_path, tracking_uri=url)
+    assert (actions(report), report.exit_status, remote.runs("superseded")) == (["failed"], 1, [])
+
+    remote.sync(tmp_path)
+    assert (remote.run().curve(), len(remote.runs("superseded"))) == (trainer.losses, 1)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+from tests.support.samples import WRITERS
 from tests.support.tracking import actions
 from tests.support.trainers import NO_STEP_YET, OUT_OF_MEMORY, Trainer, age, rolled_back
 
@@ -254,3 +255,46 @@ def test_two_equal_starts_in_one_log_stay_two(local, tmp_path):
 
     assert set(actions(local.import_(tmp_path))) <= {"unchanged", "updated"}
     assert len(local.runs()) == len(local.everything()) == 2
+
+
+def test_equal_values_logged_at_another_time_are_another_training(local, tmp_path):
+    for owner, start in (("ada", 1_700_000_000), ("bob", 1_700_012_345)):
+        (tmp_path / owner).mkdir()
+        rows = (f"{step},{1 / step},{start + step}\n" for step in range(1, 9))
+        (tmp_path / owner / "metrics.csv").write_text("step,loss,timestamp\n" + "".join(rows))
+
+        assert actions(local.import_(tmp_path / owner)) == ["created"]
+
+
+def test_equal_values_with_other_params_are_another_training(local, tmp_path):
+    for owner, rate in (("ada", 0.1), ("bob", 0.2)):
+        Trainer(tmp_path / owner / "out", arguments={"learning_rate": rate}, logs=False).launch(40)
+
+        assert actions(local.import_(tmp_path / owner)) == ["created"]
+
+
+def test_a_file_that_a_longer_training_overwrote_keeps_its_old_run(local, tmp_path):
+    for seed, steps in enumerate((10, 20)):
+        WRITERS["csv"](tmp_path, steps, seed)
+
+        assert actions(local.import_(tmp_path)) == ["created"]
+
+
+def test_a_run_made_from_a_log_is_carried_on_by_the_checkpoints_that_outlive_it(local, tmp_path):
+    trainer = Trainer(tmp_path / "run").launch(15)
+    local.sync(tmp_path)
+    trainer.train().log.unlink()
+
+    local.sync(tmp_path)
+
+    assert (len(local.everything()), local.run().status) == (1, "FINISHED")
+
+
+def test_a_state_read_alone_does_not_lengthen_an_abandoned_launch(local, tmp_path):
+    trainer = Trainer(tmp_path / "run", deterministic=True).launch(45).print(OUT_OF_MEMORY).launch(50)
+    local.import_(tmp_path)
+    trainer.train(60)
+
+    local.import_(trainer.folder / "checkpoint-60")
+
+    assert (max(local.run().curve()), max(local.runs("launch")[0].curve())) == (60, 45)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from itertools import chain
 
 from importer import archive
 from importer.model import Fingerprint
@@ -112,10 +113,11 @@ class Claims:
         )
 
     def _elsewhere(self, mapped: MappedTraining, likeness: Likeness, round: Round) -> Claim | None:
-        """Look for a run that moved, or whose file here lost or changed its first point."""
+        """Look for a run that moved, or whose file here is gone, or has lost or changed its first point."""
         alike = self._free(self._ledger.with_digests(mapped.fingerprints, mapped.extent))
-        local = [entry for entry in self._free(self._ledger.with_places(mapped.fingerprints)) if entry.has_points]
-        if not alike and not local:
+        local = self._free(self._ledger.with_places(mapped.fingerprints))
+        inside = self._free(self._ledger.within(mapped.fingerprints))
+        if not (alike or local or inside):
             return Claim()
         if round is Round.PLAIN:
             return None
@@ -131,7 +133,10 @@ class Claims:
             return Claim(original, is_copy=True)
         if earlier := next(filter(likeness.began_alike, local), None):
             return Claim(earlier, restarted=True)
-        return Claim(next((entry for entry in local if _is_remnant(mapped, likeness, entry)), None))
+        remnants = (entry for entry in local if _is_remnant(mapped, likeness, entry))
+        # A console rounds its first point, so a run made from a log that is gone shares no digest with a state.
+        from_logs = (entry for entry in inside if likeness.is_same_training(entry, trust_params=False))
+        return Claim(next(chain(remnants, from_logs), None))
 
     def _hold(self, fingerprints: frozenset[Fingerprint]) -> None:
         self._holders.update(fingerprints)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from posixpath import dirname
 
 from importer.model import Fingerprint
 from importer.uploader.mapping import bookkeeping, spelling, tags
@@ -50,6 +51,7 @@ class Ledger:
         self._by_fingerprint: defaultdict[Fingerprint, list[Entry]] = defaultdict(list)
         self._by_digest: defaultdict[str, list[Entry]] = defaultdict(list)
         self._by_place: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._by_folder: defaultdict[str, list[Entry]] = defaultdict(list)
         self._below: defaultdict[str, list[Entry]] = defaultdict(list)
         self._identities: set[str] = set()
         self._has_runs_without_points = False
@@ -73,8 +75,12 @@ class Ledger:
         return _distinct(entry for key in _digests(fingerprints, extent) for entry in self._by_digest.get(key, ()))
 
     def with_places(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
-        """The runs that have one of these places with any digest."""
+        """The runs that have points from one of these places."""
         return _distinct(entry for each in fingerprints for entry in self._by_place.get(each.place, ()))
+
+    def within(self, fingerprints: Iterable[Fingerprint]) -> list[Entry]:
+        """The runs that have points from a file in one of these folders."""
+        return _distinct(entry for each in fingerprints for entry in self._by_folder.get(each.place, ()))
 
     def has_rival(self, entry: Entry) -> bool:
         """Whether another active run may be of the same training."""
@@ -102,7 +108,9 @@ class Ledger:
         self._identities.add(entry.identity)
         for fingerprint in [each for each in entry.fingerprints if each.digest] or entry.fingerprints:
             self._by_fingerprint[fingerprint].append(entry)
-            self._by_place[fingerprint.place].append(entry)
+            if fingerprint.digest:
+                self._by_place[fingerprint.place].append(entry)
+                self._by_folder[dirname(fingerprint.place)].append(entry)
         for key in _digests(entry.fingerprints, None):
             self._by_digest[key].append(entry)
         if not entry.has_points:

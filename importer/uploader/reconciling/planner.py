@@ -100,7 +100,7 @@ class Planner:
         if entries[0].run.deleted:
             return None
         slot = self._slot(content, entries, plan.coverage, launch.outcome is Outcome.RUNNING, reread)
-        if slot.contradictions and plan.coverage is Coverage.PARTIAL:
+        if plan.coverage is Coverage.PARTIAL and (slot.contradictions or plans.spans(launch, plan.spare_launches)):
             plan.spare_launches += entries  # What is left of the sources may blend several launches into one.
             return None
         return _successor(slot, content) if slot.contradictions and plan.writes else slot

@@ -127,5 +127,13 @@ def match_launches(launches: Sequence[Launch], nested: Sequence[Entry]) -> tuple
     return matches, spare
 
 
+def spans(launch: Launch, nested: Sequence[Entry]) -> bool:
+    """Whether one of these nested runs begins within the launch's steps."""
+    starts = (_first_point(entry).partition(":")[0] for entry in nested)
+    return any(
+        (launch.first_step or 0) < int(start) <= (launch.last_step or 0) for start in starts if start.isdecimal()
+    )
+
+
 def _first_point(entry: Entry) -> str:
     return entry.run.tags.get(bookkeeping.FIRST_POINT, "")
