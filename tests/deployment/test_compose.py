@@ -17,23 +17,25 @@ from tests.support.servers import free_port, on_path, running, serving
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
-def compose_config(**variables):
+def compose_config(archive, **variables):
+    """A developer's own `.env` is left out."""
+    (settings := archive / "settings").write_text(f"ARCHIVE={archive}\n")
     for command in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(command[0]) and subprocess.run([*command, "version"], capture_output=True).returncode == 0:
             environment = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ} | variables
-            arguments = ["--env-file", os.devnull, "config"]
+            arguments = ["--env-file", settings, "config"]
             return subprocess.run([*command, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True)
     pytest.skip("Docker Compose is not installed")
 
 
 def test_compose_accepts_the_file(tmp_path):
-    done = compose_config(ARCHIVE=str(tmp_path), POSTGRES_PASSWORD="p@ss/word")
+    done = compose_config(tmp_path, POSTGRES_PASSWORD="p@ss/word")
     assert done.returncode == 0, done.stderr
     assert yaml.safe_load(done.stdout)["services"]["sync"]["environment"]["PGPASSWORD"] == "p@ss/word"
 
 
 def test_there_is_no_built_in_password(tmp_path):
-    done = compose_config(ARCHIVE=str(tmp_path))
+    done = compose_config(tmp_path)
     assert done.returncode != 0
     assert "choose a password" in done.stderr
 
