@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_pairs(session: Session, table: str, run_ids: Sequence[str]) -> dict[str
     found: dict[str, dict[str, str]] = {run_id: {} for run_id in run_ids}
     sql = f"SELECT run_uuid, key, value FROM {table} WHERE run_uuid IN {marks(len(run_ids))}"
     for run_id, key, value in session.query(sql, run_ids) if run_ids else ():
-        found[run_id][key] = value or ""
+        found[run_id][sys.intern(key)] = value or ""  # All runs have the same few keys.
     return found
 
 
