@@ -7,7 +7,6 @@ import random
 LONG_AGO = 1_700_000_000
 INTERVAL = 10
 LOG_TOTAL = 999_999_999  # Steps that a log's bar plans for: more than any size reaches, so it stays live.
-LOG_INTERVAL = 100
 
 
 def history(seed, entries, extra_keys=0):
@@ -70,23 +69,23 @@ def dataset(root, files):
         (folder / name).write_bytes(content)
 
 
-def console_log(path, size):
-    """A bar redrawn at every step, and a dict at every hundredth. Returns the last step."""
+def console_log(path, size, interval):
+    """A bar redrawn at every step, and a dict at every so many. Returns the last step."""
     with path.open("wb") as log:
         log.write(f"***** Running training *****\n  Total optimization steps = {LOG_TOTAL:,}\n".encode())
         step = 0
         while log.tell() < size:
-            step += LOG_INTERVAL
-            log.write(log_line(step))
+            step += interval
+            log.write(log_line(step, interval))
     return step
 
 
-def log_line(step):
-    """The redraws that lead up to a step, and its dict."""
+def log_line(step, interval):
+    """The redraws that lead up to a step, then its dict as `tqdm.write` prints it: between a blank and a redraw."""
     minutes, seconds = divmod(step // 20, 60)
     clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     head, tail = f"\r{100 * step // LOG_TOTAL:3}%|▏         | ", f"/{LOG_TOTAL} [{clock}<13888:00:00, 20.00it/s]"
-    bars = head + (tail + head).join(map(str, range(step - LOG_INTERVAL + 1, step + 1))) + tail
+    bars = head + (tail + head).join(map(str, range(step - interval + 1, step + 1))) + tail
     draw = random.Random(step).random
     entry = {
         "loss": round(1 + draw(), 4),
@@ -94,4 +93,4 @@ def log_line(step):
         "learning_rate": 5e-5 * (1 - step / LOG_TOTAL),
         "epoch": round(3 * step / LOG_TOTAL, 2),
     }
-    return f"{bars}\r{' ' * 60}\r{entry}\n".encode()
+    return f"{bars}\r{' ' * 60}\r{entry}\n{head}{step}{tail}".encode()

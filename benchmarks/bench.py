@@ -20,7 +20,7 @@ EXPERIMENT = "benchmark"
 
 @dataclass(frozen=True)
 class Row:
-    HEADER = "| Work | Time | Peak memory | Compared with | Result | Target |\n|---|---|---|---|---|---|"
+    HEADER = "| Work | Time | CPU | Memory | Compared with | Result | Target |\n|---|---|---|---|---|---|---|"
 
     work: str
     ours: Measure
@@ -32,7 +32,8 @@ class Row:
     def __str__(self):
         target = f"{self.target}: {'met' if self.met else 'MISSED'}" if self.target else ""
         memory = f"{self.ours.megabytes:.0f} MB" if self.ours.megabytes else ""
-        return f"| {self.work} | {self.ours.seconds:.2f} s | {memory} | {self.other} | {self.result} | {target} |"
+        times = f"{self.ours.seconds:.2f} s | {self.ours.cpu_seconds:.1f} s"
+        return f"| {self.work} | {times} | {memory} | {self.other} | {self.result} | {target} |"
 
 
 def faster(work, ours, name, other, at_least=None):

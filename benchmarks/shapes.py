@@ -121,18 +121,19 @@ def growth(bench):
         return bench.ours("sync", archive, uri=uri)
 
     def inspect_log(megabytes):
-        archives.console_log(path := bench.folder() / "train.log", megabytes * 10**6)
+        archives.console_log(path := bench.folder() / "train.log", megabytes * 10**6, 100)
         return bench.ours("inspect", path)
 
     for work, size, run in (
         (f"{{:,}} trainings of {LONG:,} points, SQLite", 100, imports(LONG, bench.sqlite)),
         (f"{{:,}} trainings of {SHORT} points, SQLite", 2000, imports(SHORT, bench.sqlite)),
         (f"{{:,}} trainings of {LONG:,} points, PostgreSQL", 100, imports(LONG, bench.postgres)),
-        (f"{{:,}} trainings of {LONG:,} points, HTTP", 20, over_http),
         ("`sync` of {:,} unchanged trainings", 10_000, idle_sync),
         ("`inspect` of a console log of {:,} MB", GIGABYTE // 10**6, inspect_log),
+        (f"{{:,}} trainings of {LONG:,} points, HTTP", 20, over_http),
     ):
         small, large = run(bench.sized(size)), run(10 * bench.sized(size))
-        other = f"a tenth of it: {small.seconds:.2f} s, {small.megabytes:.0f} MB"
-        yield Row(work.format(10 * bench.sized(size)), large, other, f"{large.seconds / small.seconds:.1f}x as long")
+        other = f"a tenth of it: {small.cpu_seconds:.1f} s of CPU, {small.megabytes:.0f} MB"
+        result = f"{large.cpu_seconds / small.cpu_seconds:.1f}x the CPU time"
+        yield Row(work.format(10 * bench.sized(size)), large, other, result)
         bench.tidy()

@@ -89,7 +89,7 @@ def log(bench):
     """`inspect` of a 1 GB console log, and a sync after one more line"""
     size = bench.sized(GIGABYTE)
     path, uri, name = bench.folder() / "train.log", bench.sqlite(), f"a {size / GIGABYTE:g} GB console log"
-    last_step = archives.console_log(path, size)
+    last_step = archives.console_log(path, size, 100)
     scan = _best(lambda: bench.python("-c", _REGEX_SCAN, path))
     ours = bench.ours("inspect", path)
     ratio = ours.seconds / scan.seconds
@@ -99,7 +99,7 @@ def log(bench):
     bench.forget()
     first = bench.ours("sync", path, uri=uri)
     with path.open("ab") as file:
-        file.write(archives.log_line(last_step + archives.LOG_INTERVAL))
+        file.write(archives.log_line(last_step + 100, 100))
     again = bench.ours("sync", path, uri=uri)
     require_points(uri, 4 * (int(scan.output) + 1))
     yield faster(f"`sync` after one more line in {name}", again, "its first import", first, 10)
