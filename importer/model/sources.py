@@ -81,6 +81,7 @@ class Trace:
 
     saves: tuple[Save, ...] = ()
     best: Best | None = None
+    results: Mapping[str, float] = field(default_factory=dict)  # Of an evaluation after the last step.
     rank_memory: tuple[Mapping[str, float], ...] = ()  # One row per rank, each with a `rank` column.
 
     def __post_init__(self) -> None:

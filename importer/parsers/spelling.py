@@ -36,7 +36,6 @@ _UNKNOWN = Framework(lambda key: key)
 _SIGNS = {
     ("train/global_step", "train/epoch"): TRAINER,
     ("train/train_runtime",): TRAINER,
-    ("eval/samples_per_second", "eval/runtime"): TRAINER,
     ("train/epoch", "train/loss", "train/learning_rate", "train/grad_norm"): TRAINER,
     ("train/box_loss",): ULTRALYTICS,
     ("metrics/accuracy_top1",): ULTRALYTICS,
@@ -46,6 +45,8 @@ _SIGNS = {
 def framework_of(keys: Collection[str]) -> Framework:
     if any(key.endswith(" vs samples") for key in keys):
         return MEGATRON
+    if any(f"{key.removesuffix('runtime')}samples_per_second" in keys for key in keys if key.startswith("eval/")):
+        return TRAINER  # Each evaluation set has the two.
     return next((framework for signs, framework in _SIGNS.items() if all(key in keys for key in signs)), _UNKNOWN)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from importer.model import Outcome
-from tests.support.accounts import assemble, curve, only, state
+from tests.support.accounts import assemble, companion, curve, only, state
 from tests.support.consoles import Console, bar, traceback
 from tests.support.formats import read
 
@@ -94,3 +94,13 @@ def test_logs_of_one_or_two_rows_find_their_state_from_afar():
 def test_two_late_rows_without_a_bar_are_no_start():
     training = only(read(Console(per_epoch=20, logging_steps=5, bars=False).launch(60, 72, CRASH).text))
     assert list(curve(training)) == [13, 14]
+
+
+def test_the_table_of_a_last_evaluation_gives_what_no_results_file_does():
+    table = (
+        "***** eval metrics *****\n  eval_accuracy =  0.8125\n  eval_runtime = 0:00:01.50\n  perplexity = 7.5\nbye\n"
+    )
+    results = companion("all_results.json", results={"eval_accuracy": 0.81249})
+    training = only(read(Console().launch().say(table).text), results)
+    assert (curve(training, "eval_accuracy"), curve(training, "perplexity")) == ({100: 0.81249}, {100: 7.5})
+    assert "perplexity" not in training.params

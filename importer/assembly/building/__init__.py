@@ -85,9 +85,10 @@ def _drafts(group: Group) -> list[LaunchDraft]:
 
 
 def _add_results(draft: LaunchDraft, group: Group) -> None:
-    """Results files add the keys that the last step lacks, unless they contradict it and so are another training's."""
+    """Results add the keys that the last step lacks, unless they contradict it and so are another training's."""
     last = draft.last or 0
-    for results in (each.companion.results for each in reversed(group.companions) if each.companion):
+    in_files = [each.companion.results for each in reversed(group.companions) if each.companion]
+    for results in (*in_files, *(account.trace.results for account in draft.accounts)):
         logged = {key: draft.series[key].at(last) for key in results if key in draft.series}
         runtime = logged.get("train_runtime")
         if runtime is None or abs(runtime - results["train_runtime"]) <= draft.rounding.relative * runtime + 1e-3:

@@ -45,6 +45,7 @@ class Sign(Enum):
     FRAMEWORK = auto()  # Only a program that uses a model prints it.
     SAVE = auto()
     MEMORY = auto()
+    RESULTS = auto()
     FINISH = auto()
     ERROR = auto()
     CLOCK = auto()

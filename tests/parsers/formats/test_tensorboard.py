@@ -93,6 +93,12 @@ def test_a_trainers_evaluation_after_training_is_no_launch():
     assert (source.traces, source.companion.results["eval_loss"]) == ((), 2)
 
 
+def test_a_trainers_evaluation_of_several_sets_after_training_is_no_launch():
+    tags = ("eval/wiki_loss", "eval/wiki_runtime", "eval/wiki_samples_per_second")
+    source = read(event_file([(tag, 40, 2.0) for tag in tags]), "out/runs/Jan04/events.out.tfevents.1")
+    assert (source.traces, source.companion.results["eval_wiki_loss"]) == ((), 2.0)
+
+
 def test_a_purge_step_is_a_resume():
     start = tf_record(Event(wall_time=START, step=101, session_log=SessionLog(status="START")).SerializeToString())
     (trace,) = read(start + events((110, simple("loss", 1)))).traces

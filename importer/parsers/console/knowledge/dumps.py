@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 
 from importer.parsers.console.knowledge.prefixes import without_prefix
 
@@ -16,6 +16,7 @@ _INLINE_FIELD = re.compile(r"(?:^\(|, )(\w+)=")
 _ENUM = re.compile(r"<?(?:\w*Strategy|SchedulerType|OptimizerNames)\.(\w+)(?:: '\w+'>)?")
 _DOTTED = re.compile(r"(?<!\S)(\w+) \.{3,}(?: (.*))?$")
 _LISTED = re.compile(r"(?:^| - |\] |>> ) *([a-z_][\w.]*) ?[:=] +(\S.*)")
+_RESULT = re.compile(r"  (\w[\w./@-]*) += +(\S+)$")
 _ASSIGNED = re.compile(r"(\w+) ?= ?([^#]+)(?:#.*)?")
 
 
@@ -45,6 +46,12 @@ def megatron(_: str, following: Iterator[str]) -> dict[str, str]:
 
 def memory(rest: str, _: Iterator[str]) -> dict[str, str]:
     return dict(re.findall(r"\| ([a-z ]+): (\d+(?:\.\d+)?)", rest))
+
+
+def results(_: str, following: Iterator[str]) -> dict[str, str]:
+    """The table of `log_metrics`, which is all that an evaluation after training prints."""
+    rows = takewhile(bool, (_RESULT.search(line) for line in islice(following, _MAX_LINES)))
+    return {found[1]: found[2] for found in rows if found}
 
 
 def call(rest: str, _: Iterator[str]) -> dict[str, str]:

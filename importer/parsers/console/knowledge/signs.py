@@ -94,6 +94,7 @@ RULES = (
         ("Saving model checkpoint to ", "aving model to", "odel saved to"),
         rf" to:? (?P<folder>(?=\S*[/\\]|\S+$){_PATH})",
     ),
+    _rule(Sign.RESULTS, " metrics *****", r"\*{5} (?!train )[\w-]+ metrics \*{5}$", dumps.results),
     _rule(Sign.FINISH, ("Training completed. Do not forget", "***** train metrics *****")),
     _rule(
         Sign.TRAINING,

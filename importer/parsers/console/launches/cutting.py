@@ -16,7 +16,7 @@ from importer.parsers.console.launches.tracks import Track, redraws_around
 from importer.parsers.console.rows import Span
 from importer.parsers.console.tape import POSITION, STARTS, STEP, Mark, Sign, Table, Tape, Weight
 
-_OF_THE_RUNNING = (Sign.SAVE, Sign.FINISH, Sign.MEMORY, Sign.TRAINING, Sign.INFERENCE, Sign.FRAMEWORK)
+_OF_THE_RUNNING = (Sign.SAVE, Sign.FINISH, Sign.MEMORY, Sign.RESULTS, Sign.TRAINING, Sign.INFERENCE, Sign.FRAMEWORK)
 _LATE_FACTS = {"folder", "job_id"}
 _CAUSES = (Weight.ROOT, Weight.RAISED)
 _WAITING = 16  # Launches that may be starting at once.

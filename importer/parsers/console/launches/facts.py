@@ -40,7 +40,7 @@ class Facts:
                 )
             elif mark.sign is Sign.ARGUMENTS:
                 arguments |= mark.params
-            elif mark.sign is not Sign.MEMORY:
+            elif mark.sign not in (Sign.MEMORY, Sign.RESULTS):
                 facts.said = {**facts.said, **mark.facts} if early else {**mark.facts, **facts.said}
                 if mark.params:
                     facts.params = {**facts.params, **mark.params} if early else {**mark.params, **facts.params}

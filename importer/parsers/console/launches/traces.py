@@ -13,7 +13,7 @@ from importer.parsers.console.launches.record import Record
 from importer.parsers.console.launches.trainer import with_trainer_rows
 from importer.parsers.console.rows import filled_times, series_at
 from importer.parsers.console.tape import MAX_STEP, Sign
-from importer.parsers.rows import Cells
+from importer.parsers.rows import Cells, number
 
 
 def trace_of(record: Record, path: str, earlier_saves: Collection[int]) -> Trace:
@@ -27,6 +27,7 @@ def trace_of(record: Record, path: str, earlier_saves: Collection[int]) -> Trace
         started=started,
         ended=stopped,
         saves=_saves(record),
+        results=_results(record),
         rank_memory=_memory(record),
     )
     trace = with_trainer_rows(trace, record, earlier_saves) if record.by_trainer else _with_counted_rows(trace, record)
@@ -79,6 +80,11 @@ def _saves(record: Record) -> tuple[Save, ...]:
         elif counts_steps and shown and steps[shown - 1] and mark.position < (record.finished_at or np.inf):
             saves.setdefault(int(steps[shown - 1]), Save(int(steps[shown - 1]), None, mark.time))
     return tuple(saves.values())
+
+
+def _results(record: Record) -> dict[str, float]:
+    written = {key: number(text) for mark in record.marks(Sign.RESULTS) for key, text in mark.params.items()}
+    return {key: value for key, value in written.items() if value is not None}
 
 
 def _memory(record: Record) -> tuple[dict[str, float], ...]:

@@ -32,7 +32,7 @@ def training_steps(evidence: Evidence) -> tuple[Integers, bool]:
         contradiction = fit.contradiction(proposal)
         if not contradiction and fit.vouched(steps):
             return steps, True
-        if (cost := contradiction + fit.lateness(steps)) < least - 1e-9:
+        if (cost := contradiction + fit.lateness(steps) + fit.oddness(steps)) < least - 1e-9:
             best, least = steps, cost
     return best, bool(np.isin(best, evidence.redraws).all() and least < 1)
 
@@ -108,6 +108,12 @@ class _Fit:
         near = self.nearest != UNKNOWN
         distance = np.abs(self.nearest[near] - steps[near]) / np.maximum(np.maximum(self.nearest[near], steps[near]), 1)
         return 0.2 * float(distance.mean()) if near.any() else 0.0
+
+    def oddness(self, steps: Integers) -> float:
+        """Among equals, people log at round intervals, or once an epoch."""
+        interval = int(steps[-1] - steps[-2]) if self.count > 1 else int(steps[0])
+        by_epoch = abs(self.epochs[-1] - round(self.epochs[-1])) <= self.blur[-1] and self.stride > 0.5
+        return 0.02 * (interval > 10 and interval % 5 != 0 and not by_epoch)
 
     def _intervals(self) -> Iterator[int]:
         evidence = self.evidence
