@@ -23,6 +23,7 @@ from importer.parsers.rows import step_column
 from importer.parsers.text import Text
 
 _BOOKMARK_BYTES = 2 << 20  # A shorter log is read again sooner than its bookmark is stored and loaded.
+_NO_OUTPUT = "holds no training output"
 # Code and documents quote logs, and nothing in the quoted lines tells them from the real thing.
 _QUOTING = re.compile(
     r"\.(?:py[ixw]?|ipynb|md|mdx|rst|html?|tex|[jt]sx?|c|cc|cpp|cu|h|hpp|go|rs|java|sh|sbatch|patch|diff|pot?)(?:\.(?:gz|bz2|xz|zst))?$"
@@ -63,6 +64,8 @@ def find_failure(path: str, text: str) -> Failure | None:
 
 
 def _source(file: File, tape: Tape, options: ParseOptions) -> Source:
+    if not (tape.rows or tape.bars or tape.marks):  # As in a dataset's million captions.
+        raise NotASourceError(_NO_OUTPUT)
     counted = main_rows(tape, options)
     told = _traces(tape, counted, file.path)
     notes = []
@@ -75,7 +78,7 @@ def _source(file: File, tape: Tape, options: ParseOptions) -> Source:
     traces = tuple(_worth_telling(told))
     if not traces:
         evaluates = any(mark.sign is Sign.INFERENCE for mark in tape.marks) or counted.kept.any()
-        raise NotASourceError("holds only an evaluation or a prediction" if evaluates else "holds no training output")
+        raise NotASourceError("holds only an evaluation or a prediction" if evaluates else _NO_OUTPUT)
     picked = {name for pattern in options.param_patterns for name in pattern.groupindex}
     if found := sorted(picked & {key for trace in traces for key in trace.setup.params}):
         notes.append(f"param patterns matched: {', '.join(found)}")
