@@ -18,7 +18,7 @@ class Memory:
     experiments: dict[str, str] = field(default_factory=dict)  # By name, a stamp that a wiped server cannot repeat.
     listing: str = ""  # The listing's digest, if that left nothing to wait for or try again.
     trainings: int = 0
-    # By `files_key`, each run's experiment, its id, and whether it was deleted.
+    # By `files_key`, each run's experiment, its id, and whether it was skipped. A run logged live has no id.
     settled: dict[str, list[tuple[str, str, bool]]] = field(default_factory=dict)
     reported: list[str] = field(default_factory=list)  # The keys of the omissions that the user has been told of.
 

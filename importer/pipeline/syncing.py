@@ -76,7 +76,7 @@ def _set_aside_unchanged(groups: Sequence[Group], transfer: Transfer, before: Me
     changed = []
     for key, alike in by_key.items():
         runs = before.settled.get(key, [])
-        settled = (transfer.upload(name).is_settled(run_id, was_deleted) for name, run_id, was_deleted in runs)
+        settled = (transfer.upload(name).is_settled(run_id, was_skipped) for name, run_id, was_skipped in runs)
         if len(runs) == len(alike) and all(settled):
             after.settled[key] = runs
             for name, run_id, _ in runs:
@@ -95,9 +95,9 @@ def _send(
         runs.append(report)
         if verdict.live or verdict.action is Action.FAILED:
             waiting = True
-        elif verdict.run_id and not verdict.is_copy:  # A copy takes the run over once the original is gone.
-            is_deleted = verdict.action is Action.SKIPPED
-            after.settled.setdefault(_key(group), []).append((report.experiment, verdict.run_id, is_deleted))
+        elif not verdict.is_copy:  # A copy takes the run over once the original is gone.
+            skipped = verdict.action is Action.SKIPPED
+            after.settled.setdefault(_key(group), []).append((report.experiment, verdict.run_id or "", skipped))
     return runs, waiting
 
 

@@ -36,12 +36,12 @@ class Upload:
         self._claims = Claims(self.ledger, self._stored, policy)
         self._planner = Planner(self.ledger, self._claims, self._stored, live_runs, policy)
 
-    def is_settled(self, run_id: str, was_deleted: bool) -> bool:
+    def is_settled(self, run_id: str, was_skipped: bool) -> bool:
         """Whether a run needs nothing, given that its files have not changed since a sync last looked at it."""
         entry = self.ledger.trainings.get(run_id)
         if entry is None:
-            return run_id not in self.ledger.others  # A run that was deleted for good stays so, like any deleted run.
-        is_open = was_deleted or entry.mark is None or entry.record.live or entry.run.status == run_updates.RUNNING
+            return run_id not in self.ledger.others  # It was logged live, or deleted for good.
+        is_open = was_skipped or entry.mark is None or entry.record.live or entry.run.status == run_updates.RUNNING
         return not self.ledger.has_rival(entry) and (entry.run.deleted or not is_open)
 
     def keep(self, run_id: str) -> None:

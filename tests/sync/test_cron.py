@@ -268,3 +268,13 @@ def test_a_sync_closes_no_run_outside_its_paths(local, tmp_path):
     local.sync(tmp_path / "ours", stale_after=timedelta(0))
 
     assert [run.status for run in local.runs()] == ["FINISHED", "RUNNING"]
+
+
+def test_a_new_trial_of_a_sweep_reads_none_of_the_others(remote, tmp_path):
+    for trial in range(3):
+        Trainer(tmp_path / f"trial-{trial}", tweak=trial / 10, logs=False).launch(20)
+        requests = []
+        with proxy(remote.uri, lambda path, _, requests=requests: requests.append(path)) as url:
+            assert actions(remote.sync(tmp_path / f"trial-{trial}", tracking_uri=url)) == ["created"]
+
+    assert not [path for path in requests if "get-history" in path]

@@ -64,3 +64,11 @@ def test_a_callback_that_lags_the_files_is_waited_for(remote, trainer, log_live)
     log_live(between(trainer.launch(60).losses, 0, 50), "RUNNING")
 
     assert actions(remote.sync(trainer.folder)) == ["skipped"]
+
+
+def test_a_sync_needs_the_proof_only_once(remote, trainer, log_live):
+    log_live(trainer.launch().losses)
+    remote.sync(trainer.folder)
+    (trainer.folder / "notes.txt").write_text("any change")
+
+    assert (remote.sync(trainer.folder).cached, remote.everything()) == (1, [])

@@ -26,7 +26,10 @@ def test_schema_1_as_an_import_writes_it(sqlite_uri, tmp_path):
     assert {each.tag("schema") for each in tracking.everything()} == {"1"}
     assert json.loads(run.tag("fingerprints")) == {first: [str(table)], second: [str(table)]}
     assert [launch.tag("first_point") for launch in launches] == [f"1:{first}", f"2:{second}"]
-    assert run.tag("complete") == '{"params":"e3b0c44298fc1c14","points":"50fe6d50ec01ac7a","until":4}'
+    assert run.tag("complete") == (
+        '{"curve":"loss","params":"e3b0c44298fc1c14","points":"50fe6d50ec01ac7a",'
+        '"sample":"1:0.5 2:0.375 3:0.0625 4:0.03","until":4}'
+    )
     record = json.loads(run.tag("record"))
     assert sorted(record) == ["artifacts", "extent", "fullest", "live", "reading", "written"]
     assert record["written"]["mlflow.runName"] == "0f223560"
@@ -92,7 +95,12 @@ def test_the_completion_mark():
     points = Content({"loss": Series.of([1, 2, 3], [0.5, 0.25, 0.125], [7, 8, 9])}, {"lr": "0.1"})
     mark = Mark(content.params_digest(points.params), content.points_digest(points, 2), 2)
 
-    assert bookkeeping.encode(mark) == '{"params":"c5a2223e89a9ddd6","points":"146d9ddeddc3bea8","until":2}'
+    assert (
+        bookkeeping.mark_of(
+            {"backfill.complete": '{"params":"c5a2223e89a9ddd6","points":"146d9ddeddc3bea8","until":2}'}
+        )
+        == mark
+    )
 
 
 def test_identities_are_the_same_on_every_host_and_distinct_for_look_alikes():

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_origin, get_type_hints
 
-from importer.model import EXACT, Fingerprint, Rounding
+import numpy as np
+
+from importer.model import EXACT, Fingerprint, Metrics, Rounding, Series
 from importer.uploader.mapping.spelling import LONGEST_TAG
 
 SCHEMA_VERSION = 1
@@ -26,6 +28,7 @@ UNDONE = "backfill.undone"
 
 INCOMPLETE = "false"
 _MOST_PLACES = 8  # Of one digest. Hundreds of rank logs may share it.
+_SAMPLE_GAPS = 10
 _Value = TypeVar("_Value")
 
 
@@ -36,6 +39,8 @@ class Mark:
     params: str = ""  # The digest of the params that are accounted for.
     points: str = ""  # The same for the points up to `until`. Empty if only the history can tell.
     until: int | None = None  # The run holds no point after this step.
+    curve: str = ""  # The key of the loss, or else of the longest series.
+    sample: str = ""  # A few of that curve's points, as `step:value`. They tell a sweep's runs apart unread.
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,22 @@ def is_too_new(tags: Mapping[str, str]) -> bool:
 def mark_of(tags: Mapping[str, str]) -> Mark | None:
     stored = _object(tags.get(COMPLETE))
     return _decode(Mark, stored) if stored else None
+
+
+def encode_sample(curve: Series) -> str:
+    """Most runs of a sweep part early, so the points thin out towards the end."""
+    chosen = curve[np.array(sorted({round(len(curve) ** (n / _SAMPLE_GAPS)) - 1 for n in range(_SAMPLE_GAPS + 1)}))]
+    return " ".join(
+        f"{step}:{value!r}" for step, value in zip(chosen.steps.tolist(), chosen.values.tolist(), strict=True)
+    )
+
+
+def sample_of(mark: Mark) -> Metrics:
+    try:
+        steps, values = zip(*(point.split(":") for point in mark.sample.split()), strict=True)
+        return {mark.curve: Series.of(list(map(int, steps)), list(map(float, values)), [0] * len(steps))}
+    except (ValueError, OverflowError):
+        return {}
 
 
 def record_of(tags: Mapping[str, str]) -> Record:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from importer.model import EXACT, Metrics, Rounding
+from importer.model import EXACT, Metrics, Rounding, loss_key
 from importer.uploader.mapping import spelling
 
 
@@ -31,6 +31,11 @@ def points_digest(content: Content, last: int) -> str:
 
 def params_digest(params: Mapping[str, str]) -> str:
     return spelling.digest("\0".join(map("\0".join, sorted(params.items()))))
+
+
+def curve_key(series: Metrics) -> str | None:
+    """The series by which a training is recognised: its loss, or else its longest."""
+    return loss_key(series) or max(series, key=lambda key: len(series[key]), default=None)
 
 
 def last_step(series: Metrics) -> int | None:

@@ -124,12 +124,15 @@ class Claims:
         if round is Round.AGREEING:  # In a sweep that was moved, this finds each run without reading any.
             alike = list(filter(likeness.has_same_points, alike))
         alike.sort(key=lambda entry: (entry.undone, entry.run.deleted))
-        same = [entry for entry in alike if likeness.is_same_training(entry, self._keeps_params(mapped, entry))]
-        if moved := next((entry for entry in same if self._has_moved(mapped, entry)), None):
+
+        def is_same(entry: Entry) -> bool:  # This may read the run, so it is asked as late as can be.
+            return likeness.is_same_training(entry, self._keeps_params(mapped, entry))
+
+        if moved := next((entry for entry in alike if self._has_moved(mapped, entry) and is_same(entry)), None):
             return Claim(moved)
         if round is Round.AGREEING:
             return None
-        if original := next(filter(likeness.adds_nothing, same), None):
+        if original := next(filter(likeness.adds_nothing, filter(is_same, alike)), None):
             return Claim(original, is_copy=True)
         if earlier := next(filter(likeness.began_alike, local), None):
             return Claim(earlier, restarted=True)

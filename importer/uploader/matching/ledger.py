@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from posixpath import dirname
 
-from importer.model import Fingerprint
+from importer.model import Fingerprint, Metrics
 from importer.uploader.mapping import bookkeeping, spelling, tags
 from importer.uploader.mapping.bookkeeping import Extent, Mark, Record
 from importer.uploader.mapping.tags import Role
@@ -42,6 +42,10 @@ class Entry:
     @cached_property
     def mark(self) -> Mark | None:
         return bookkeeping.mark_of(self.run.tags)
+
+    @cached_property
+    def sample(self) -> Metrics:
+        return bookkeeping.sample_of(self.mark) if self.mark else {}
 
 
 class Ledger:

@@ -1,9 +1,10 @@
 """Whether a stored run can be a training's, judged by what the run holds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cached_property
 
-from importer.model import Series, loss_key
+from importer.model import Series
 from importer.uploader.mapping import content, tags
 from importer.uploader.mapping.mapped_training import MappedTraining
 from importer.uploader.matching.comparison import Difference, Kind, point_differences, vouches_for_points
@@ -46,10 +47,8 @@ class Likeness:
 
     def is_same_training(self, entry: Entry, trust_params: bool) -> bool:
         """The stricter test, for a run that has none of its fingerprints at the same place."""
-        if not self.has_same_points(entry):
-            sketched = point_differences(self._content, entry.run.tags, self._stored.sketch(entry))
-            if _any_of(_OTHER_VALUES, list(sketched)):
-                return False
+        if self._contradicts_sample(entry):
+            return False
         comparison = self._stored.compare(self._content, entry)
         shares_none = content.count(comparison.new_points) == content.count(self._content.series)
         return not (
@@ -60,15 +59,13 @@ class Likeness:
 
     def began_alike(self, entry: Entry) -> bool:
         """Whether its file only grew, and that changed the first point, as when a writer logs its first step again."""
-        before, key = entry.record.extent, loss_key(self._content.series)
-        if before is None or key is None or self._mapped.extent.log_bytes <= before.log_bytes:
+        before = entry.record.extent
+        if before is None or self._curve is None or self._mapped.extent.log_bytes <= before.log_bytes:
             return False
         if self._are_both_timed(entry):
             return self._mapped.training.started == entry.run.started
-        ours, theirs = self._content.series[key], self._stored.sketch(entry).get(key)
-        if theirs is None or theirs.steps[0] != ours.steps[0]:
-            return False
-        return not list(point_differences(self._content, entry.run.tags, {key: theirs}))
+        starts = [theirs.steps[0] for key, theirs in entry.sample.items() if key in self._content.series]
+        return self._curve.steps[0] in starts and not self._contradicts_sample(entry)
 
     def carries_on(self, entry: Entry) -> bool:
         """Whether its points begin just where those of an unfinished run end, as in a log that was emptied."""
@@ -82,11 +79,12 @@ class Likeness:
     def adds_nothing(self, entry: Entry) -> bool:
         return self.has_same_files(entry) or not self._stored.compare(self._content, entry).new_points
 
-    @property
+    @cached_property
     def _curve(self) -> Series | None:
-        series = self._content.series
-        key = loss_key(series)
-        return series[key] if key else max(series.values(), key=len, default=None)
+        return self._content.series.get(content.curve_key(self._content.series) or "")
+
+    def _contradicts_sample(self, entry: Entry) -> bool:
+        return _any_of(_OTHER_VALUES, point_differences(self._content, entry.run.tags, entry.sample))
 
     def _are_both_timed(self, entry: Entry) -> bool:
         return self._content.times_logged and entry.run.tags.get(tags.TIME_SOURCE) != tags.ESTIMATED
@@ -102,5 +100,5 @@ class Likeness:
         )
 
 
-def _any_of(kinds: Collection[Kind], differences: Collection[Difference]) -> bool:
+def _any_of(kinds: Collection[Kind], differences: Iterable[Difference]) -> bool:
     return any(difference.kind in kinds for difference in differences)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from importer.model import Series, loss_key
-from importer.uploader.mapping import tags
+from importer.model import Series
+from importer.uploader.mapping import content, tags
 from importer.uploader.mapping.mapped_training import MappedTraining
 from importer.uploader.stores import Store, StoredRun
 
@@ -22,9 +22,8 @@ class LiveRuns:
         training, series = mapped.training, mapped.content.series
         folders = {_folder_name(path) for path in (training.output_dir, training.path) if path}
         candidates = [run for folder in sorted(folders) for run in self._by_folder.get(folder, ())]
-        if not candidates or not series:
+        if not candidates or (key := content.curve_key(series)) is None:
             return []
-        key = loss_key(series) or max(series, key=lambda key: len(series[key]))
         ours = series[key]
         covered, witnesses = np.zeros(len(ours), bool), []
         for run, theirs in self._read(candidates, key):

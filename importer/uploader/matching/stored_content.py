@@ -2,17 +2,12 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from importer.model import Integers, Metrics
+from importer.model import Metrics
 from importer.uploader.mapping import content
 from importer.uploader.mapping.content import Content
 from importer.uploader.matching.comparison import Comparison, compare, vouches_for_points
 from importer.uploader.matching.ledger import Entry
 from importer.uploader.stores import Store
-
-_SKETCH_KEYS = 3
-_SKETCH_POINTS = 16
 
 
 class StoredContent:
@@ -21,7 +16,6 @@ class StoredContent:
         self._thorough = thorough
         self._histories: dict[Entry, Metrics] = {}
         self._params: dict[Entry, dict[str, str]] = {}
-        self._sketches: dict[Entry, Metrics] = {}
 
     def compare(self, wanted: Content, entry: Entry) -> Comparison:
         points, params = self._in_doubt(wanted, entry)
@@ -33,14 +27,6 @@ class StoredContent:
         """Read in one call what these comparisons will need."""
         doubts = [(entry, *self._in_doubt(wanted, entry)) for wanted, entry in pairs]
         self._fetch([entry for entry, points, _ in doubts if points], [entry for entry, _, params in doubts if params])
-
-    def sketch(self, entry: Entry) -> Metrics:
-        """A few points of the run, kept for good. They tell the runs of a sweep apart without reading each again."""
-        if entry not in self._sketches:
-            history = self._histories.get(entry) or self._store.histories([entry.run])[0]
-            keys = sorted(history, key=lambda key: ("loss" not in key.lower(), -len(history[key])))[:_SKETCH_KEYS]
-            self._sketches[entry] = {key: history[key][_spread(len(history[key]))] for key in keys}
-        return self._sketches[entry]
 
     def forget(self) -> None:
         self._histories.clear()
@@ -56,7 +42,3 @@ class StoredContent:
             self._histories.update(zip(unread, self._store.histories([entry.run for entry in unread]), strict=True))
         if unread := [entry for entry in for_params if entry not in self._params]:
             self._params.update(zip(unread, self._store.params([entry.run for entry in unread]), strict=True))
-
-
-def _spread(length: int) -> Integers:
-    return np.unique(np.geomspace(1, length, _SKETCH_POINTS).round().astype(np.int64)) - 1

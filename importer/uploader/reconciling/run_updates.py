@@ -151,10 +151,14 @@ def _mark(wanted: WantedRun, comparison: Comparison, series: Metrics) -> Mark:
     whole = last is not None and content.count(content.until(comparison.new_points, last)) == content.count(series)
     doubtful = any(difference.kind is Kind.LATEST_VALUE for difference in comparison.differences)
     held = wanted.held_params & comparison.new_params.keys()
+    stored = {} if last is None else content.until(wanted.content.series, last)
+    curve = content.curve_key(stored)
     return Mark(
         params=content.params_digest({key: value for key, value in wanted.content.params.items() if key not in held}),
         points=content.points_digest(wanted.content, last) if last is not None and whole and not doubtful else "",
         until=last,
+        curve=curve or "",
+        sample=bookkeeping.encode_sample(stored[curve]) if curve else "",
     )
 
 
