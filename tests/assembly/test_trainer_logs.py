@@ -104,3 +104,8 @@ def test_the_table_of_a_last_evaluation_gives_what_no_results_file_does():
     training = only(read(Console().launch().say(table).text), results)
     assert (curve(training, "eval_accuracy"), curve(training, "perplexity")) == ({100: 0.81249}, {100: 7.5})
     assert "perplexity" not in training.params
+
+
+def test_without_bars_the_launch_that_finished_gives_the_others_their_scale():
+    console = Console(total=3000, per_epoch=1000, logging_steps=25, bars=False).launch(0, 1732, CRASH).launch(1500)
+    assert curve(only(read(console.text))) == console.truth["loss"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importer.assembly import fingerprints
 from importer.assembly.building import clock, outcomes, settings, survival
 from importer.assembly.building.checkpoints import best_of, checkpoints_of
-from importer.assembly.building.drafts import LaunchDraft, draft_of
+from importer.assembly.building.drafts import LaunchDraft, best_counted, draft_of
 from importer.assembly.building.merging import overlay
 from importer.assembly.building.ordering import in_order
 from importer.assembly.building.states import with_history
@@ -69,14 +69,13 @@ def build(group: Group) -> Training:
 
 def _drafts(group: Group) -> list[LaunchDraft]:
     history, setup = group.history, settings.setup_of(group)
-    drafts = [draft_of(launch, history.main if history else None, setup) for launch in group.launches]
+    state, yardstick = history.main if history else None, best_counted(group.launches)
+    drafts = [draft_of(launch, state, yardstick, setup) for launch in group.launches]
     drafts = in_order([draft for draft in drafts if outcomes.is_launch(draft)])
     saved = {folder.step for folder in group.folders}
     if history:
         saved |= {*history.checkpoint_steps, *epoch_saves(setup.params, history.main.trace.series)}
-    interval = save_interval(
-        settings.setup_of(group, [draft.setup for draft in drafts]).params if drafts else setup.params
-    )
+    interval = save_interval(settings.setup_of(group, [draft.setup for draft in drafts]).params)
     survival.find_resumes(drafts, saved, interval)
     if history:
         drafts = with_history(drafts, history, saved, interval)

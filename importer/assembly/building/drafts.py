@@ -52,8 +52,19 @@ class LaunchDraft:
         return self.resumed_from if self.resumed_from is not None else (self.start or 0) - 1
 
 
-def draft_of(launch: LaunchFiles, state: Account | None, setup: Setup) -> LaunchDraft:
-    traces = _aligned(launch.accounts, state, setup)
+def best_counted(launches: Sequence[LaunchFiles]) -> Account | None:
+    """The account whose steps are surest. Launches that must estimate theirs do it on its scale."""
+    accounts = [account for launch in launches for account in launch.accounts if "epoch" in account.outline.keys]
+
+    def sureness(account: Account) -> tuple[bool, bool, bool]:
+        trace = account.trace
+        return not trace.steps_estimated, trace.ending is Ending.FINISHED, not account.outline.starts_late
+
+    return max(accounts, key=sureness, default=None)
+
+
+def draft_of(launch: LaunchFiles, state: Account | None, yardstick: Account | None, setup: Setup) -> LaunchDraft:
+    traces = _aligned(launch.accounts, state, yardstick, setup)
     first = traces[0]
     series: Metrics = {}
     surest_first = sorted(traces, key=lambda each: (each.steps_estimated, each.rounding.coarseness))
@@ -89,7 +100,9 @@ def draft_of(launch: LaunchFiles, state: Account | None, setup: Setup) -> Launch
     )
 
 
-def _aligned(accounts: Sequence[Account], state: Account | None, setup: Setup) -> list[Trace]:
+def _aligned(
+    accounts: Sequence[Account], state: Account | None, yardstick: Account | None, setup: Setup
+) -> list[Trace]:
     """Each account's trace, with its steps counted as the state counts them, else as the first account does."""
     reference = accounts[0]
     counted = state or next((each for each in accounts if each.outline.keys and not each.trace.unplaced), None)
@@ -98,7 +111,8 @@ def _aligned(accounts: Sequence[Account], state: Account | None, setup: Setup) -
     for account in accounts:
         trace = account.trace
         if trace.unplaced:
-            trace = place(trace, counted.trace if counted else None, merged_setup((setup, trace.setup)))
+            guide = counted or (yardstick if trace.steps_estimated and yardstick is not account else None)
+            trace = place(trace, guide.trace if guide else None, merged_setup((setup, trace.setup)))
         elif shift := common_shift + (agreement(account, reference).shift if account is not reference else 0):
             first, last = (None if step is None else step + shift for step in (trace.first_step, trace.last_step))
             trace = replace(trace, series=shifted(trace.series, shift), first_step=first, last_step=last)

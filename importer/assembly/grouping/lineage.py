@@ -3,16 +3,14 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-import numpy as np
-
 from importer.assembly import paths
+from importer.assembly.grouping import continuity
 from importer.assembly.grouping.candidates import Neighbourhood
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
 from importer.assembly.groups import Group, LaunchFiles
 
 _SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
 _CLOSE_LEVEL = 0.15
-_COMPARED = 3
 _RUN_ID = "wandb_run_id"
 
 
@@ -101,11 +99,7 @@ def _claim(launch: LaunchFiles, other: LaunchFiles, before: list[LaunchFiles]) -
         return None
     same_run = _run_id(launch) is not None and _run_id(launch) == _run_id(other)
     named = same_run or any(paths.alike(each, other.output_dir) for each in _folders_named(launch))
-    slack = 2 * max(launch.outline.interval, other.outline.interval, 1)
-    reaches = (launch.start or 0) <= (other.last or 0) + (
-        slack if launch.outline.interval or other.outline.interval else other.start
-    )
-    level = _gap_in_level(launch, other)
+    reaches, level = continuity.reaches(other, launch), continuity.gap_in_level(other, launch)
     if not (named or _is_plausible(launch, other, other in before, reaches, level)):
         return None
     position = -before.index(other) if other in before else 0
@@ -145,20 +139,7 @@ def _is_plausible(launch: LaunchFiles, other: LaunchFiles, same_file: bool, reac
     same_plan, same_folder = launch.plans_as(other), launch.lies_beside(other)
     if not reaches or not (same_folder or launch.first.source.format == other.first.source.format):
         return False
-    too_few_to_refute = bool(launch.resumed) and len(launch.outline.opening) < _COMPARED
+    too_few_to_refute = bool(launch.resumed) and len(launch.outline.opening) < continuity.COMPARED
     if same_plan and same_folder and (level is None or too_few_to_refute):
         return True
     return level is not None and level <= (_SAME_LEVEL if same_plan or same_folder else _CLOSE_LEVEL)
-
-
-def _gap_in_level(launch: LaunchFiles, other: LaunchFiles) -> float | None:
-    """How far a launch's first values lie from the other's at that step, as a share of the larger."""
-    lead = launch.outline.lead
-    points = other.first.trace.series.get(lead or "")
-    if points is None:
-        return None
-    position = min(int(points.steps.searchsorted(launch.outline.first_logged or 0)), len(points) - 1)
-    ours, theirs = launch.outline.opening[:_COMPARED], points.values[max(position - 1, 0) : position + 2]
-    with np.errstate(all="ignore"):
-        gap = np.abs(ours[:, None] - theirs) / np.maximum(np.abs(ours[:, None]), np.abs(theirs))
-    return float(np.nan_to_num(gap, nan=0.0, posinf=1.0).min(axis=1).mean())
