@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from benchmarks import shapes, targets
+from benchmarks import formats, shapes, targets
 from benchmarks.bench import Row, open_bench
 
 DEFAULT = {
@@ -15,8 +15,9 @@ DEFAULT = {
     "http": targets.http,
     "idle": targets.idle,
     "log": targets.log,
-    "help": targets.help_,
-    "formats": targets.formats,
+    "dense": targets.dense,
+    "start": targets.start_up,
+    "formats": formats.formats,
 }
 PARTS = DEFAULT | {"verbs": shapes.verbs, "shapes": shapes.shapes, "four": shapes.four, "growth": shapes.growth}
 

@@ -94,6 +94,15 @@ class Bench:
         self.forget()
         return self.ours("import", archive, *options, uri=uri)
 
+    def first_inspection(self, archive, *options):
+        self.forget()
+        return self.ours("inspect", archive, *options)
+
+    @staticmethod
+    def best(run, *arguments):
+        """Short commands are noisy, so each gets three tries."""
+        return min((run(*arguments) for _ in range(3)), key=lambda measured: measured.seconds)
+
     def loop(self, archive, uri, threads=1):
         return self.python(Path(__file__).with_name("loop.py"), archive, uri, EXPERIMENT, threads)
 

@@ -1,15 +1,14 @@
 """The parts that have a target. Each yields rows of the table."""
 
-import json
 import re
 import shutil
 
 from benchmarks import archives
 from benchmarks.bench import Row, faster, require_points, require_same_points
-from tests.support import samples
 
 LONG, SHORT = 20_000, 300  # Points in a training.
 GIGABYTE = 10**9
+_STATS_OF_THE_ROOT = 4
 
 _REGEX_SCAN = """
 import re, sys
@@ -69,91 +68,75 @@ def idle(bench):
     """a sync of 10,000 unchanged trainings, and its calls to the file system"""
     number = bench.sized(10_000)
     archive, uri = archives.trainings(bench.folder(), number, 40), bench.sqlite()
-    bench.ours("sync", archive, uri=uri)
+    sync = bench.command("sync", archive, uri=uri)
+    bench.run(sync)
     require_points(uri, number * 40)
-    ours = _best(lambda: bench.ours("sync", archive, uri=uri))
-    other = _best(lambda: bench.python("-c", "import mlflow"))
+    ours, other = bench.best(bench.run, sync), bench.best(bench.python, "-c", "import mlflow")
     yield faster(f"`sync` of {number:,} unchanged trainings", ours, "`import mlflow`", other, 1)
     if shutil.which("strace"):
-        trace = bench.folder() / "trace"
-        bench.run(["strace", "-fyqq", "-e", "trace=%file", "-o", trace, *bench.command("sync", archive, uri=uri)])
-        calls = [line for line in trace.read_text().splitlines() if str(archive) in line]
-        stats = sum("stat" in line.partition("(")[0] and "AT_EMPTY_PATH" not in line for line in calls)
-        opened = [line for line in calls if "open" in line.partition("(")[0]]
-        folders = sum("O_DIRECTORY" in line for line in opened)
-        counts = f"{stats:,} `stat`, {folders:,} folders listed, {len(opened) - folders:,} files opened"
-        yield Row("Its calls on the archive", ours, "", counts, "no file opened", len(opened) == folders)
+        yield from _calls_to_the_file_system(bench, sync, archive, ours, files=number)
+    archives.trainings(archive, 1, 40, first=number)
+    yield Row("The same with one new training", bench.run(sync))
+
+
+def _calls_to_the_file_system(bench, sync, archive, ours, files):
+    trace = bench.folder() / "trace"
+    strace = ["strace", "--seccomp-bpf", "-fyqq", "-e", "trace=%file", "-o", trace]
+    bench.run([*strace, *sync])
+    calls = [line for line in trace.read_text().splitlines() if str(archive) in line and "AT_EMPTY_PATH" not in line]
+    stats = sum("stat" in line.partition("(")[0] for line in calls)
+    opened = [line for line in calls if "open" in line.partition("(")[0]]
+    folders = sum("O_DIRECTORY" in line for line in opened)
+    counts = f"{stats:,} `stat`, {folders:,} folders listed, {len(opened) - folders:,} files opened"
+    met = len(opened) == folders and stats <= files + _STATS_OF_THE_ROOT
+    yield Row("Its calls on the archive", ours, "", counts, "one `stat` a file", met)
+
+    strace += ["-e", "inject=%file:delay_enter=1000"]  # Python's own imports are slowed too.
+    delayed = bench.run([*strace, *sync])
+    empty = bench.run([*strace, *(bench.folder() if word == archive else word for word in sync)])
+    in_turn = f"in turn, the calls would add {len(calls) / 1000:.0f} s"
+    yield Row("The same with 1 ms added to each call", delayed, f"an empty folder: {empty.seconds:.2f} s", in_turn)
 
 
 def log(bench):
     """`inspect` of a 1 GB console log, and a sync after one more line"""
-    size = bench.sized(GIGABYTE)
-    path, uri, name = bench.folder() / "train.log", bench.sqlite(), f"a {size / GIGABYTE:g} GB console log"
-    last_step = archives.console_log(path, size, 100)
-    scan = _best(lambda: bench.python("-c", _REGEX_SCAN, path))
-    ours = bench.ours("inspect", path)
+    yield from _long_log(bench, 100, "metrics every 100 steps")
+
+
+def dense(bench):
+    """the same for a log that is all metrics"""
+    yield from _long_log(bench, 1, "metrics at every step")
+
+
+def _long_log(bench, interval, shape):
+    size, path, uri = bench.sized(GIGABYTE), bench.folder() / "train.log", bench.sqlite()
+    last_step = archives.console_log(path, size, interval)
+    scan, ours = bench.best(bench.python, "-c", _REGEX_SCAN, path), bench.first_inspection(path)
     ratio = ours.seconds / scan.seconds
-    other, met = f"one regex scan: {scan.seconds:.2f} s", ratio <= 5 and ours.megabytes < 500
-    yield Row(f"`inspect` of {name}", ours, other, f"{ratio:.1f}x as long", "5x at most, under 500 MB", met)
+    work, other = f"`inspect` of a {size / GIGABYTE:g} GB console log, {shape}", f"a regex scan: {scan.seconds:.2f} s"
+    yield Row(work, ours, other, f"{ratio:.1f}x as long", "5x at most, 500 MB", ratio <= 5 and ours.megabytes < 500)
+
+    def sync_one_more_line():
+        nonlocal last_step
+        last_step += interval
+        with path.open("ab") as file:
+            file.write(archives.log_line(last_step, interval))
+        return bench.ours("sync", path, uri=uri)
 
     bench.forget()
     first = bench.ours("sync", path, uri=uri)
-    with path.open("ab") as file:
-        file.write(archives.log_line(last_step + 100, 100))
-    again = bench.ours("sync", path, uri=uri)
-    require_points(uri, 4 * (int(scan.output) + 1))
-    yield faster(f"`sync` after one more line in {name}", again, "its first import", first, 10)
+    again = bench.best(sync_one_more_line)
+    require_points(uri, 4 * last_step // interval)
+    yield faster("`sync` after one more line in it", again, "its first import", first, 10)
 
 
-def help_(bench):
-    """what `--help` imports"""
+def start_up(bench):
+    """what `--help` imports, and the import of one small training"""
     traced = bench.python("-X", "importtime", *bench.command("--help"))
     heavy = re.findall(r"\| +(mlflow|pandas)$", traced.output, re.MULTILINE)
     result = f"imports {' and '.join(heavy) or 'neither'}"
-    yield Row("`--help`", _best(lambda: bench.ours("--help")), "", result, "no mlflow or pandas", not heavy)
-
-
-def formats(bench):
-    """`inspect` of one large file of each format"""
-    steps = bench.sized(100_000)
-    writers = {"Trainer state": _state, "Trainer console log": _dicts, "Megatron console log": _megatron}
-    for name, write in (writers | samples.WRITERS).items():
-        path = write(bench.folder(), steps, 0)
-        ours = bench.ours("inspect", path, "--json")
-        (training,) = json.loads(ours.output)["trainings"]
-        work = f"`inspect` of {training['points']:,} points: {name}"
-        if name == "tensorboard":
-            other = bench.python("-c", "import sys, tbparse; tbparse.SummaryReader(sys.argv[1]).scalars", path)
-            yield faster(work, ours, "tbparse", other, 5)
-        else:
-            yield Row(work, ours, "", f"{training['points'] / ours.seconds:,.0f} points a second")
-
-
-def _state(folder, steps, seed):
-    return archives.trainings(folder, 1, 4 * steps, first=seed)
-
-
-def _dicts(folder, steps, seed):
-    total = archives.INTERVAL * steps
-    with (folder / "train.log").open("w") as log:
-        for entry in archives.history(seed, steps):
-            step = entry.pop("step")
-            bar = f"{100 * step // total:3}%|#####     | {step}/{total} [10:00<10:00,  2.00it/s]"
-            log.write(f"\r{bar}\r{ {'loss': entry['loss']} | entry }\n")
-    return folder
-
-
-def _megatron(folder, steps, seed):
-    with (folder / "train.log").open("w") as log:
-        for step, entry in enumerate(archives.history(seed, steps), 1):
-            log.write(
-                f" iteration {step:8}/{steps:8} | consumed samples: {8 * step:12} |"
-                f" elapsed time per iteration (ms): 512.3 | learning rate: {entry['learning_rate']:.6E} |"
-                f" lm loss: {entry['loss']:.6E} | grad norm: {entry['grad_norm']:.3f} |\n"
-            )
-    return folder
-
-
-def _best(run):
-    """Short commands are noisy, so each gets three tries."""
-    return min((run() for _ in range(3)), key=lambda measured: measured.seconds)
+    yield Row("`--help`", bench.best(bench.ours, "--help"), "", result, "no mlflow or pandas", not heavy)
+    archive = archives.trainings(bench.folder(), 1, SHORT)
+    ours = bench.best(lambda: bench.first_import(archive, bench.sqlite()))
+    loop = bench.best(lambda: bench.loop(archive, bench.sqlite()))
+    yield faster(f"One training of {SHORT} points, SQLite", ours, "the loop", loop)
