@@ -1,5 +1,6 @@
 """What every part works with: scratch folders, fresh stores, and the table's rows."""
 
+import compileall
 import hashlib
 import os
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import sqlalchemy
 
+import importer
 from benchmarks.measure import Measure, measure
 from tests.support import servers
 
@@ -118,6 +120,7 @@ class Bench:
 
 @contextmanager
 def open_bench(scale):
+    compileall.compile_dir(Path(importer.__file__).parent, quiet=1)  # As pip has done for MLflow.
     with tempfile.TemporaryDirectory(prefix="backfill-benchmark-") as root, ExitStack() as stack:
         yield Bench(scale, Path(root), stack)
 
