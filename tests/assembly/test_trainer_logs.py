@@ -109,3 +109,8 @@ def test_the_table_of_a_last_evaluation_gives_what_no_results_file_does():
 def test_without_bars_the_launch_that_finished_gives_the_others_their_scale():
     console = Console(total=3000, per_epoch=1000, logging_steps=25, bars=False).launch(0, 1732, CRASH).launch(1500)
     assert curve(only(read(console.text))) == console.truth["loss"]
+
+
+def test_rows_of_every_step_keep_their_redraws_where_the_total_ends_within_an_epoch():
+    console = Console(total=120, per_epoch=25, logging_steps=1, eval_steps=25).launch(0, 48, CRASH)
+    assert curve(only(*streams(console))) == console.truth["loss"]

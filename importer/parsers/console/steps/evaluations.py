@@ -69,9 +69,10 @@ class _Placer:
         return choices
 
     def _highest(self, row: int, low: int) -> int:
-        """An evaluation follows the training's row of the same step."""
-        following = self._training[self._training.searchsorted(row) :][:1]
-        bounds = [int(self._steps[each]) - 1 for each in following]
+        """An evaluation follows the training's row of the same step, unless that row closes an epoch."""
+        following, epochs = self._training[self._training.searchsorted(row) :][:1], self._evidence.epochs
+        comes_first = row == 0 or epochs[row - 1] != epochs[row]
+        bounds = [int(self._steps[each]) - int(not comes_first or epochs[each] != epochs[row]) for each in following]
         ceiling = int(self._evidence.unplaced.ceilings[row])
         bounds += [ceiling if ceiling != UNKNOWN else self._evidence.total or MAX_STEP]
         return max(low, min(bounds))

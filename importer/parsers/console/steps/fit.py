@@ -88,8 +88,6 @@ class _Fit:
             against.append((3, ~np.isin(steps, evidence.redraws) & (steps <= (evidence.reached or 0))))
         if evidence.reached:
             against += [(1, steps > evidence.reached * 1.1 + 10), (0.5, steps > evidence.reached)]
-        if evidence.total and not evidence.scales:
-            against.append((0.1, np.array([self._ends_within_an_epoch(steps, evidence.total)])))
         if evidence.plan.interval:
             against.append((2, (steps % evidence.plan.interval != 0) & (steps != 1)))
         return float(sum(weight * rows.mean() for weight, rows in against))
@@ -110,10 +108,13 @@ class _Fit:
         return 0.2 * float(distance.mean()) if near.any() else 0.0
 
     def oddness(self, steps: Integers) -> float:
-        """Among equals, people log at round intervals, or once an epoch."""
-        interval = int(steps[-1] - steps[-2]) if self.count > 1 else int(steps[0])
+        """Among equals: people log at one round interval or once an epoch, and plan whole epochs."""
+        gaps = np.diff(steps[steps > 1])
+        interval = int(np.median(gaps)) if len(gaps) else int(steps[-1])
         by_epoch = abs(self.epochs[-1] - round(self.epochs[-1])) <= self.blur[-1] and self.stride > 0.5
-        return 0.02 * (interval > 10 and interval % 5 != 0 and not by_epoch)
+        irregular = float(np.mean(gaps[:-1] != interval)) if len(gaps) > 1 else 0.0
+        unround = interval > 10 and interval % 5 != 0 and not by_epoch
+        return 0.5 * irregular + 0.1 * self._ends_within_an_epoch(steps) + 0.02 * unround
 
     def _intervals(self) -> Iterator[int]:
         evidence = self.evidence
@@ -165,8 +166,9 @@ class _Fit:
         margin = slack + scale * (self.blur + self.blur[-1] * self.epochs / self.epochs[-1])
         return np.asarray(np.abs(steps - self.epochs * scale) > margin)
 
-    def _ends_within_an_epoch(self, steps: Integers, total: int) -> bool:
-        """Most trainings plan whole epochs."""
+    def _ends_within_an_epoch(self, steps: Integers) -> bool:
+        if self.evidence.scales or not (total := self.evidence.total):
+            return False
         planned, blur = (total * each[-1] / max(steps[-1], 1) for each in (self.epochs, self.blur))
         return bool(abs(planned - round(planned)) > blur + 0.005 * planned)
 
