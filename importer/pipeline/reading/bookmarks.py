@@ -1,7 +1,8 @@
 """Proof that a file has only grown, so that its parser may go on from where it stopped."""
 
-import hashlib
 from typing import BinaryIO, NamedTuple
+
+import google_crc32c
 
 _SAMPLE = 1 << 16
 _END = 4 << 20  # So much of each end is compared whole.
@@ -10,7 +11,7 @@ _SAMPLES_BETWEEN = 128
 
 class Proof(NamedTuple):
     size: int
-    digest: bytes
+    checksum: int
 
 
 def proof_of(stream: BinaryIO, size: int) -> Proof:
@@ -18,12 +19,12 @@ def proof_of(stream: BinaryIO, size: int) -> Proof:
     stride = max(_SAMPLE, (size - 2 * _END) // _SAMPLES_BETWEEN)
     tail = max(0, size - _END)
     spans = [(0, min(size, _END)), *((start, _SAMPLE) for start in range(_END, tail, stride)), (tail, size - tail)]
-    digest = hashlib.sha256()
+    checksum = 0
     for start, length in spans:
         stream.seek(start)
-        digest.update(stream.read(length))
+        checksum = google_crc32c.extend(checksum, stream.read(length))
     stream.seek(0)
-    return Proof(size, digest.digest())
+    return Proof(size, checksum)
 
 
 def holds(proof: Proof, stream: BinaryIO, size: int) -> bool:

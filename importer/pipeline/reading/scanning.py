@@ -72,7 +72,7 @@ def _scan_file(job: Job, content: BinaryIO, parsing: Parsing) -> tuple[list[Parc
     can_go_on = content.seekable() and not remote.is_url(file.path)  # An object is never appended to.
     bookmark = None
     if can_go_on and job.proof and bookmarks.holds(job.proof, content, file.size):
-        bookmark = unpack([memoryview(bytearray(part)) for part in job.bookmark])  # The parser may write to it.
+        bookmark = unpack(job.bookmark)
     packed = parsing.parse(file, content, bookmark)
     verdict = Verdict(sources=((0, file),))
     if can_go_on and packed.bookmark is not None:
