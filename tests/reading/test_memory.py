@@ -6,7 +6,7 @@ import pytest
 
 from importer.config import Config
 from importer.pipeline import reading
-from importer.pipeline.reading import gathering, shelf
+from importer.pipeline.reading import buffers, gathering
 from tests.support.archives import read, state, tar_of, write
 
 FILES = {f"{n}/trainer_state.json": state(2000, seed=n, lr=n / 7) for n in range(30)}
@@ -15,8 +15,8 @@ POINTS_IN_BYTES = 30 * 2000 * 4 * 8
 
 @pytest.fixture(autouse=True)
 def small_budgets(monkeypatch):
-    monkeypatch.setattr(shelf, "MEMORY_BUDGET", 0)
-    monkeypatch.setattr(shelf, "SEGMENT", 100_000)
+    monkeypatch.setattr(buffers, "MEMORY_BUDGET", 0)
+    monkeypatch.setattr(buffers, "SEGMENT", 100_000)
     monkeypatch.setattr(gathering, "TASK_SIZE", 1)
 
 

@@ -12,10 +12,10 @@ from importer.assembly import Group, Grouping, Overrides
 from importer.config import Config, apply
 from importer.errors import SourceError
 from importer.model import Omission, Training
+from importer.pipeline.reading.buffers import Buffers
 from importer.pipeline.reading.cache import Cache
-from importer.pipeline.reading.faults import omission_for, tidied
 from importer.pipeline.reading.gathering import Findings, Progress, gather
-from importer.pipeline.reading.shelf import Shelf
+from importer.pipeline.reading.omissions import omission_for, tidied
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def survey(paths: Iterable[str | os.PathLike[str]], config: Config) -> Listing:
 def read(listing: Listing, config: Config, progress: Progress | None = None) -> Iterator[Reading]:
     progress = progress or (lambda stage, done, total: None)
     cache = Cache(config.parse_digest)
-    with closing(Shelf(cache.scratch_folder)) as shelf:
-        findings = gather(listing, config, cache, shelf, progress)
+    with closing(Buffers(cache.scratch_folder)) as buffers:
+        findings = gather(listing, config, cache, buffers, progress)
         progress("Grouping", 0, None)
         grouping = _grouped(findings, Overrides(config.join, config.split))
         omissions = archive.summarise([*listing.omissions, *findings.omissions, *grouping.omissions])

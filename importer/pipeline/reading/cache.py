@@ -22,8 +22,8 @@ import platformdirs
 
 import importer
 from importer.archive.names import CACHE_MARKER
-from importer.pipeline.reading.scanning import Verdict
-from importer.pipeline.reading.shelf import Piece, Shelf, Shelved
+from importer.pipeline.reading.buffers import Buffers, Piece, Stored
+from importer.pipeline.reading.scanning import ScanResult
 from importer.redaction import redact
 
 _DAY = 24 * 3600
@@ -34,8 +34,8 @@ _CODE = ("archive", "model", "parsers", "pipeline/reading")
 
 class Entry(NamedTuple):
     stamp: object  # It is good while the file's stamp is this one.
-    verdict: Verdict
-    parcels: tuple[Shelved, ...]
+    result: ScanResult
+    pickles: tuple[Stored, ...]
 
 
 class Cache:
@@ -52,7 +52,7 @@ class Cache:
         """Better than the system's folder for temporary files, which is often memory itself."""
         return self._folder if os.access(self._folder, os.W_OK) else None
 
-    def load(self, folder: str, shelf: Shelf) -> dict[str, Entry]:
+    def load(self, folder: str, buffers: Buffers) -> dict[str, Entry]:
         try:
             with open(self._path(folder), "rb") as stream:
                 about = os.fstat(stream.fileno())
@@ -61,12 +61,10 @@ class Cache:
                 if about.st_uid != os.geteuid() or next(frames, None) != self._edition:
                     return {}
                 index = pickle.loads(next(frames))
-                blocks = [shelf.put(frame) for frame in frames]
+                blocks = [buffers.put(frame) for frame in frames]
             return {
-                path: Entry(
-                    stamp, verdict, tuple(tuple(Piece(blocks[n], size) for n, size in each) for each in parcels)
-                )
-                for path, stamp, verdict, parcels in index
+                path: Entry(stamp, result, tuple(tuple(Piece(blocks[n], size) for n, size in each) for each in pickles))
+                for path, stamp, result, pickles in index
             }
         except (OSError, StopIteration, IndexError):
             return {}
@@ -74,12 +72,12 @@ class Cache:
     def save(self, folder: str, entries: Mapping[str, Entry]) -> None:
         if not entries or _names_a_secret(entries):
             return
-        pieces = (piece for entry in entries.values() for parcel in entry.parcels for piece in parcel)
+        pieces = (piece for entry in entries.values() for pickled in entry.pickles for piece in pickled)
         blocks = {id(piece.block): piece.block for piece in pieces}
         numbers = {identity: number for number, identity in enumerate(blocks)}
         index = [
-            (path, stamp, verdict, [[(numbers[id(block)], size) for block, size in each] for each in parcels])
-            for path, (stamp, verdict, parcels) in entries.items()
+            (path, stamp, result, [[(numbers[id(block)], size) for block, size in each] for each in pickles])
+            for path, (stamp, result, pickles) in entries.items()
         ]
         with suppress(OSError):
             self._replace(self._path(folder), [self._edition, pickle.dumps(index), *blocks.values()])
@@ -123,9 +121,9 @@ def _names_a_secret(entries: Mapping[str, Entry]) -> bool:
     """Paths are the one text that cannot be redacted, since a run's identity needs them."""
     paths = dict.fromkeys(entries)
     for entry in entries.values():
-        paths |= dict.fromkeys(file.path for _, file in entry.verdict.sources)
-        paths |= dict.fromkeys(omission.path for omission in entry.verdict.omissions)
-        paths |= dict.fromkeys(f"{folder.path}/{name}" for folder in entry.verdict.folders for name in folder.names)
+        paths |= dict.fromkeys(file.path for _, file in entry.result.sources)
+        paths |= dict.fromkeys(omission.path for omission in entry.result.omissions)
+        paths |= dict.fromkeys(f"{folder.path}/{name}" for folder in entry.result.folders for name in folder.names)
     text = "\n".join(paths)
     return redact(text) != text
 

@@ -12,10 +12,10 @@ from importer.archive import Listing, is_container
 from importer.config import Config
 from importer.model import CheckpointFolder, Fate, File, Omission, Source
 from importer.pipeline.reading import workers
-from importer.pipeline.reading.batches import Batch, batches_of
+from importer.pipeline.reading.buffers import Buffers, Stored
 from importer.pipeline.reading.cache import Cache
-from importer.pipeline.reading.scanning import Event, Task, Verdict, scan
-from importer.pipeline.reading.shelf import Shelf, Shelved
+from importer.pipeline.reading.folders import OutputFolder, output_folders
+from importer.pipeline.reading.scanning import Event, ScanResult, Task, scan
 from importer.pipeline.reading.workers import WorkerDiedError, Workers
 
 Progress: TypeAlias = Callable[[str, int, int | None], None]
@@ -28,8 +28,8 @@ _PER_FILE = 16 << 10
 
 _DIED = "ended the process that was reading it, most likely for lack of memory; allow more, or exclude it"
 
-_Chunk: TypeAlias = list[tuple[Batch, File]]
-_Results: TypeAlias = list[tuple[Verdict, tuple[Shelved, ...]]]
+_Chunk: TypeAlias = list[tuple[OutputFolder, File]]
+_Results: TypeAlias = list[tuple[ScanResult, tuple[Stored, ...]]]
 
 
 @dataclass
@@ -40,12 +40,12 @@ class Findings:
     lasting: bool = True
 
 
-def gather(listing: Listing, config: Config, cache: Cache, shelf: Shelf, progress: Progress) -> Findings:
+def gather(listing: Listing, config: Config, cache: Cache, buffers: Buffers, progress: Progress) -> Findings:
     with _collector_paused():
-        batches = batches_of(listing, config.scope, cache, shelf)
-    _read_changed(batches, config, progress)
+        folders = output_folders(listing, config.scope, cache, buffers)
+    _read_changed(folders, config, progress)
     with _collector_paused():
-        return _unpacked(batches, listing)
+        return _unpacked(folders, listing)
 
 
 @contextmanager
@@ -60,38 +60,38 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _unpacked(batches: list[Batch], listing: Listing) -> Findings:
-    findings = Findings(folders=list(listing.folders))
-    findings.sources = sorted((each for batch in batches for each in batch.sources()), key=lambda each: each.file.path)
-    for entry in (entry for batch in batches for entry in batch.entries()):
-        findings.folders += entry.verdict.folders
-        findings.omissions += entry.verdict.omissions
-        findings.lasting &= entry.verdict.lasting
+def _unpacked(folders: list[OutputFolder], listing: Listing) -> Findings:
+    sources = (source for folder in folders for source in folder.sources())
+    findings = Findings(sorted(sources, key=lambda source: source.file.path), list(listing.folders))
+    for entry in (entry for folder in folders for entry in folder.entries()):
+        findings.folders += entry.result.folders
+        findings.omissions += entry.result.omissions
+        findings.lasting &= entry.result.lasting
     return findings
 
 
-def _read_changed(batches: list[Batch], config: Config, progress: Progress) -> None:
-    chunks = list(_chunks(batches))
+def _read_changed(folders: list[OutputFolder], config: Config, progress: Progress) -> None:
+    chunks = list(_chunks(folders))
     done, total = 0, sum(map(len, chunks))
     progress("Reading files", done, total)
     with closing(_results(chunks, config)) as results:
         for chunk, outcomes in zip(chunks, results, strict=True):
-            for (batch, file), (verdict, parcels) in zip(chunk, outcomes, strict=True):
-                batch.settle(file, verdict, parcels)
+            for (folder, file), (result, pickles) in zip(chunk, outcomes, strict=True):
+                folder.add_result(file, result, pickles)
             done += len(chunk)
             progress("Reading files", done, total)
 
 
-def _chunks(batches: Iterable[Batch]) -> Iterator[_Chunk]:
+def _chunks(folders: Iterable[OutputFolder]) -> Iterator[_Chunk]:
     chunk: _Chunk = []
     work = 0
-    for batch in batches:
-        for file in batch.to_read:
+    for folder in folders:
+        for file in folder.to_read:
             if is_container(file.path):
-                yield [(batch, file)]
+                yield [(folder, file)]
                 continue
-            chunk.append((batch, file))
-            work += batch.unread(file) + _PER_FILE
+            chunk.append((folder, file))
+            work += folder.unread(file) + _PER_FILE
             if work >= TASK_SIZE:
                 yield chunk
                 chunk, work = [], 0
@@ -100,7 +100,7 @@ def _chunks(batches: Iterable[Batch]) -> Iterator[_Chunk]:
 
 
 def _results(chunks: list[_Chunk], config: Config) -> Generator[_Results, None, None]:
-    works = [sum(batch.unread(file) + _PER_FILE for batch, file in chunk) for chunk in chunks]
+    works = [sum(folder.unread(file) + _PER_FILE for folder, file in chunk) for chunk in chunks]
     count = min(config.workers or workers.default_count(), len(chunks))
     if count < 2 or sum(works) - max(works) < WORTH_WORKERS:
         yield from (_read_chunk(scan, config, chunk) for chunk in chunks)
@@ -115,17 +115,17 @@ def _results(chunks: list[_Chunk], config: Config) -> Generator[_Results, None, 
 
 def _read_chunk(scanner: Callable[[Task], Iterator[Event]], config: Config, chunk: _Chunk) -> _Results:
     results: _Results = []
-    parcels: list[Shelved] = []
+    pickles: list[Stored] = []
     try:
-        for event in scanner(Task([batch.job(file) for batch, file in chunk], config.scope, config.parse_options)):
-            if isinstance(event, Verdict):
-                results.append((event, tuple(parcels)))
-                parcels.clear()
+        for event in scanner(Task([folder.job(file) for folder, file in chunk], config.scope, config.parse_options)):
+            if isinstance(event, ScanResult):
+                results.append((event, tuple(pickles)))
+                pickles.clear()
             else:
-                parcels.append(chunk[len(results)][0].shelve(event))
+                pickles.append(chunk[len(results)][0].store(event))
     except WorkerDiedError:
         if len(chunk) == 1:
-            return [(Verdict(omissions=(Omission(chunk[0][1].path, Fate.FAILED, _DIED),), lasting=False), ())]
+            return [(ScanResult(omissions=(Omission(chunk[0][1].path, Fate.FAILED, _DIED),), lasting=False), ())]
         for one in chunk[len(results) :]:  # Alone, each shows whether it was to blame.
             results += _read_chunk(scanner, config, [one])
     return results

@@ -1,4 +1,4 @@
-"""One file's content -> parcels, by the least work that gives the same result."""
+"""One file's content -> pickles, by the least work that gives the same result."""
 
 import io
 from dataclasses import replace
@@ -11,13 +11,13 @@ from importer.errors import NotASourceError
 from importer.model import File
 from importer.parsers import Bookmark, Parsed, ParseOptions
 from importer.parsers.base import HALF_WRITTEN
-from importer.pipeline.reading.parcels import Parcel, pack
+from importer.pipeline.reading.pickling import Pickled, pack
 
 _LARGEST_TWIN = 64 << 10  # No more than a stream's buffer.
 
 
 class Packed(NamedTuple):
-    source: Parcel  # It may name a twin of the file, rather than the file itself.
+    source: Pickled  # It may name a twin of the file, rather than the file itself.
     bookmark: Bookmark | None = None
 
 

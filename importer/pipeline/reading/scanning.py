@@ -1,4 +1,4 @@
-"""One stored file -> a parcel for each source in it, then a verdict. This is all that a worker process does."""
+"""One stored file -> a pickle for each source in it, then how it went. This is all that a worker process does."""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,19 +11,18 @@ from importer.archive import Allowance, Scope, Unpacking, remote
 from importer.archive.streams import TooLargeError
 from importer.model import CheckpointFolder, Fate, File, Omission
 from importer.parsers import ParseOptions
-from importer.pipeline.reading import bookmarks
-from importer.pipeline.reading.bookmarks import Proof
-from importer.pipeline.reading.faults import may_pass, omission_for, tidied
-from importer.pipeline.reading.parcels import Parcel, pack, unpack
+from importer.pipeline.reading.growth import Prefix, has_only_grown, prefix_of
+from importer.pipeline.reading.omissions import may_pass, omission_for, tidied
 from importer.pipeline.reading.parsing import Parsing
+from importer.pipeline.reading.pickling import Pickled, pack, unpack
 
 _LINK_TO_UNREAD = "is a hard link to a member that was not read; unpack its archive to read it"
 
 
 class Job(NamedTuple):
     file: File
-    proof: Proof | None = None
-    bookmark: Parcel = ()
+    prefix: Prefix | None = None  # What the bookmark was made from.
+    bookmark: Pickled = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +32,15 @@ class Task:
     options: ParseOptions
 
 
-class Verdict(NamedTuple):
-    sources: tuple[tuple[int, File], ...] = ()  # Each with the number of its parcel, which hard links share.
+class ScanResult(NamedTuple):
+    sources: tuple[tuple[int, File], ...] = ()  # Each with the number of its pickle, which hard links share.
     omissions: tuple[Omission, ...] = ()
     folders: tuple[CheckpointFolder, ...] = ()
-    proof: Proof | None = None  # If set, the last parcel is a bookmark.
+    prefix: Prefix | None = None  # If set, the last pickle is a bookmark.
     lasting: bool = True  # False if another try could do better.
 
 
-Event: TypeAlias = Parcel | Verdict
+Event: TypeAlias = Pickled | ScanResult
 
 
 def scan(task: Task) -> Iterator[Event]:
@@ -58,31 +57,31 @@ def _scan(scope: Scope, parsing: Parsing, job: Job) -> Iterator[Event]:
             allowance = Allowance(job.file.size)
             content = archive.decompressed(stored, allowance)
             if archive.is_container(job.file.path):
-                verdict = yield from _scan_container(Unpacking(job.file, content, allowance, scope), parsing)
+                result = yield from _scan_container(Unpacking(job.file, content, allowance, scope), parsing)
             else:
-                parcels, verdict = _scan_file(job, content, parsing)
-                yield from parcels
+                pickles, result = _scan_file(job, content, parsing)
+                yield from pickles
     except Exception as error:
-        verdict = Verdict(omissions=(omission_for(job.file.path, error),), lasting=not may_pass(error))
-    yield verdict
+        result = ScanResult(omissions=(omission_for(job.file.path, error),), lasting=not may_pass(error))
+    yield result
 
 
-def _scan_file(job: Job, content: BinaryIO, parsing: Parsing) -> tuple[list[Parcel], Verdict]:
+def _scan_file(job: Job, content: BinaryIO, parsing: Parsing) -> tuple[list[Pickled], ScanResult]:
     file = job.file
     can_go_on = content.seekable() and not remote.is_url(file.path)  # An object is never appended to.
     bookmark = None
-    if can_go_on and job.proof and bookmarks.holds(job.proof, content, file.size):
+    if can_go_on and job.prefix and has_only_grown(content, file.size, job.prefix):
         bookmark = unpack(job.bookmark)
     packed = parsing.parse(file, content, bookmark)
-    verdict = Verdict(sources=((0, file),))
+    result = ScanResult(sources=((0, file),))
     if can_go_on and packed.bookmark is not None:
-        proof = bookmarks.proof_of(content, file.size)
-        return [packed.source, pack(packed.bookmark)], verdict._replace(proof=proof)
-    return [packed.source], verdict
+        prefix = prefix_of(content, file.size)
+        return [packed.source, pack(packed.bookmark)], result._replace(prefix=prefix)
+    return [packed.source], result
 
 
-def _scan_container(unpacking: Unpacking, parsing: Parsing) -> Generator[Parcel, None, Verdict]:
-    found: dict[str, int | Omission] = {}  # A parcel's number, or why there is none. A later twin wins, as in `tar x`.
+def _scan_container(unpacking: Unpacking, parsing: Parsing) -> Generator[Pickled, None, ScanResult]:
+    found: dict[str, int | Omission] = {}  # A pickle's number, or why there is none. A later twin wins, as in `tar x`.
     numbers = count()
     lasting = True
     for member in unpacking:
@@ -109,4 +108,4 @@ def _scan_container(unpacking: Unpacking, parsing: Parsing) -> Generator[Parcel,
             sources.append((outcome, file))
     if not sources and not omissions:
         omissions.append(Omission(listing.roots[0], Fate.SKIPPED, "holds no files"))
-    return Verdict(tuple(sources), tuple(archive.summarise(omissions)), listing.folders, lasting=lasting)
+    return ScanResult(tuple(sources), tuple(archive.summarise(omissions)), listing.folders, lasting=lasting)

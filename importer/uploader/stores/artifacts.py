@@ -11,7 +11,8 @@ from urllib.parse import unquote, urlsplit
 from importer.errors import StoreError
 from importer.redaction import redact
 from importer.uploader.stores.base import RunUpdate
-from importer.uploader.stores.library import mlflow_module, one_line
+from importer.uploader.stores.messages import one_line
+from importer.uploader.stores.mlflow_package import mlflow_module
 
 if TYPE_CHECKING:
     from importer.uploader.stores.api.server import Server

@@ -10,7 +10,7 @@ from importer.errors import UsageError
 from importer.redaction import redact
 from importer.uploader.stores.artifacts import Artifacts
 from importer.uploader.stores.base import Store
-from importer.uploader.stores.library import not_a_tracking_uri
+from importer.uploader.stores.messages import not_a_tracking_uri
 from importer.uploader.stores.points import Throttle
 from importer.uploader.stores.sql.database import Database
 from importer.uploader.stores.sql.revisions import TESTED_REVISIONS

@@ -9,7 +9,8 @@ from typing import Any
 from importer.errors import StoreError, UsageError
 from importer.redaction import redact
 from importer.uploader.stores.api.calls import Json, Recovery, RefusedError
-from importer.uploader.stores.library import mlflow_module, not_a_tracking_uri, one_line
+from importer.uploader.stores.messages import not_a_tracking_uri, one_line
+from importer.uploader.stores.mlflow_package import mlflow_module
 
 _REFUSALS = ("BAD_REQUEST", "INVALID_PARAMETER_VALUE", "RESOURCE_ALREADY_EXISTS", "RESOURCE_DOES_NOT_EXIST")
 

@@ -18,7 +18,8 @@ import requests
 
 from importer.errors import StoreError, UsageError
 from importer.redaction import redact
-from importer.uploader.stores.library import mlflow_module, one_line
+from importer.uploader.stores.messages import one_line
+from importer.uploader.stores.mlflow_package import mlflow_module
 from importer.version import VERSION
 
 

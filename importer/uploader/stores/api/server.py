@@ -20,7 +20,7 @@ from importer.errors import StoreError
 from importer.redaction import redact
 from importer.uploader.stores.api.calls import Json, Recovery, RefusedError
 from importer.uploader.stores.api.login import login
-from importer.uploader.stores.library import one_line
+from importer.uploader.stores.messages import one_line
 
 # Seconds for which a request is retried, from its first attempt.
 FIRST_PATIENCE = 4.0  # Nothing has ever answered here, so the address is more likely wrong than the server restarting.

@@ -20,7 +20,8 @@ from tenacity import Retrying, retry_if_exception, stop_before_delay, wait_rando
 
 from importer.errors import StoreError, UsageError
 from importer.redaction import redact
-from importer.uploader.stores import library
+from importer.uploader.stores import mlflow_package
+from importer.uploader.stores.messages import one_line
 from importer.uploader.stores.parallel import slices
 from importer.uploader.stores.sql.database import POINT, Points, Result, Row, Session, marks
 
@@ -74,7 +75,7 @@ class Postgres:
         def create(session: Session) -> None:
             session.query("SELECT pg_advisory_xact_lock(?)", [_SCHEMA_LOCK])
             if _revision(session) is None:
-                library.create_schema(self.uri, self.artifact_root)
+                mlflow_package.create_schema(self.uri, self.artifact_root)
 
         self.write(create)
 
@@ -92,7 +93,7 @@ class Postgres:
         try:
             return retrying(lambda: self._transact(work))
         except psycopg.Error as error:
-            cause = library.one_line(error)
+            cause = one_line(error)
             raise StoreError(f"Cannot use {self.name} ({cause}): {_remedy(error)}") from error
 
     def close(self) -> None:

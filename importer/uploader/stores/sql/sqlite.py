@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from importer.errors import StoreError, UsageError
-from importer.uploader.stores import library
+from importer.uploader.stores import mlflow_package
 from importer.uploader.stores.sql.database import POINT, Points, Result, Row, Session, marks
 
 LOCK_PATIENCE = 30.0
@@ -66,7 +66,7 @@ class Sqlite:
         """MLflow migrates in many transactions. It does so in a scratch file, which is copied in one."""
         with self._explained(), tempfile.TemporaryDirectory() as scratch:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            library.create_schema(f"sqlite:///{scratch}/new.db", self.artifact_root)
+            mlflow_package.create_schema(f"sqlite:///{scratch}/new.db", self.artifact_root)
             with closing(sqlite3.connect(f"{scratch}/new.db")) as migrated:
                 _begin, *statements, _commit = migrated.iterdump()
 

@@ -1,4 +1,4 @@
-"""Proof that a file has only grown, so that its parser may go on from where it stopped."""
+"""Whether a file has only grown, so that its parser may go on from where it stopped."""
 
 from typing import BinaryIO, NamedTuple
 
@@ -9,13 +9,15 @@ _END = 4 << 20  # So much of each end is compared whole.
 _SAMPLES_BETWEEN = 128
 
 
-class Proof(NamedTuple):
+class Prefix(NamedTuple):
+    """The first bytes of a file."""
+
     size: int
     checksum: int
 
 
-def proof_of(stream: BinaryIO, size: int) -> Proof:
-    """Of a file's first bytes. Up to 16 MiB each one counts; past that, both ends and samples between them."""
+def prefix_of(stream: BinaryIO, size: int) -> Prefix:
+    """Up to 16 MiB each byte counts; past that, both ends and samples between them."""
     stride = max(_SAMPLE, (size - 2 * _END) // _SAMPLES_BETWEEN)
     tail = max(0, size - _END)
     spans = [(0, min(size, _END)), *((start, _SAMPLE) for start in range(_END, tail, stride)), (tail, size - tail)]
@@ -24,8 +26,8 @@ def proof_of(stream: BinaryIO, size: int) -> Proof:
         stream.seek(start)
         checksum = google_crc32c.extend(checksum, stream.read(length))
     stream.seek(0)
-    return Proof(size, checksum)
+    return Prefix(size, checksum)
 
 
-def holds(proof: Proof, stream: BinaryIO, size: int) -> bool:
-    return size > proof.size and proof_of(stream, proof.size) == proof
+def has_only_grown(stream: BinaryIO, size: int, prefix: Prefix) -> bool:
+    return size > prefix.size and prefix_of(stream, prefix.size) == prefix

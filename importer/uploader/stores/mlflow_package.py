@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import logging
 import os
-import textwrap
 import threading
 from importlib import import_module
 from typing import Any
 
-from importer.errors import StoreError, UsageError
-from importer.redaction import redact
+from importer.errors import StoreError
+from importer.uploader.stores.messages import one_line
 
 _MIGRATING = threading.Lock()  # Alembic keeps the migration under way in a global.
 
@@ -33,14 +32,3 @@ def create_schema(uri: str, artifact_root: str) -> None:
         raise StoreError(
             f"Cannot create MLflow's tables ({one_line(error)}): check your access and disk space"
         ) from error
-
-
-def not_a_tracking_uri(uri: str) -> UsageError:
-    forms = "http://host:port, sqlite:///path or postgresql://host/database"
-    return UsageError(f"{redact(uri)} is not a tracking URI: write {forms}")
-
-
-def one_line(error: object) -> str:
-    """Another program's complaint, made fit to stand inside ours."""
-    first_line = redact(str(error)).strip().partition("\n")[0]
-    return textwrap.shorten(first_line.partition(". See http")[0], 400, placeholder="...")

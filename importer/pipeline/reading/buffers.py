@@ -12,14 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-from importer.pipeline.reading.parcels import SMALL_ARRAY, Parcel
+from importer.pipeline.reading.pickling import SMALL_ARRAY, Pickled
 
 MEMORY_BUDGET = 64 << 20
 
 SEGMENT = 64 << 20
 _ALIGNMENT = 8
 _RELEASE_EVERY = 0.1  # Seconds.
-_RIVALS = 8  # Arrays with one beginning that a newcomer is compared with.
+_MOST_COMPARED = 8  # Arrays with one beginning that a newcomer is compared with.
 
 
 class Piece(NamedTuple):
@@ -29,14 +29,14 @@ class Piece(NamedTuple):
     size: int
 
 
-Shelved: TypeAlias = tuple[Piece, ...]
+Stored: TypeAlias = tuple[Piece, ...]
 
 
-def parcel_of(shelved: Shelved) -> Parcel:
-    return [block[:size] for block, size in shelved]
+def pickled_from(stored: Stored) -> Pickled:
+    return [block[:size] for block, size in stored]
 
 
-class Shelf:
+class Buffers:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._room = MEMORY_BUDGET
@@ -86,25 +86,25 @@ class Shelf:
             self._file.close()
 
 
-class Sharing:
-    """Shelves one folder's parcels. Each checkpoint repeats the history, so most arrays begin a longer one."""
+class Deduplicator:
+    """Stores one folder's pickles. Each checkpoint repeats the history, so most arrays begin a longer one."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, buffers: Buffers) -> None:
+        self._buffers = buffers
         self._lock = threading.Lock()
-        self._by_beginning: defaultdict[bytes, deque[memoryview]] = defaultdict(lambda: deque(maxlen=_RIVALS))
+        self._by_beginning: defaultdict[bytes, deque[memoryview]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))
 
     def clear(self) -> None:
         self._by_beginning.clear()
 
-    def put(self, parcel: Parcel) -> Shelved:
+    def put(self, pickled: Pickled) -> Stored:
         with self._lock:
-            return tuple(Piece(self._block_for(bytes(part)), len(part)) for part in parcel)
+            return tuple(Piece(self._block_for(bytes(part)), len(part)) for part in pickled)
 
     def _block_for(self, data: bytes) -> memoryview:
-        rivals = self._by_beginning[data[:SMALL_ARRAY]]
-        for block in rivals:
+        alike = self._by_beginning[data[:SMALL_ARRAY]]
+        for block in alike:
             if len(block) >= len(data) and data.startswith(block[: len(data)]):
                 return block
-        rivals.appendleft(self._shelf.put(data))
-        return rivals[0]
+        alike.appendleft(self._buffers.put(data))
+        return alike[0]

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from importer.model import Source
 from importer.redaction import redact, redact_params
 
-Parcel: TypeAlias = Sequence[bytes | memoryview]
+Pickled: TypeAlias = Sequence[bytes | memoryview]
 """A pickle, then the memory of each of its large arrays, which unpacking uses in place."""
 
 SMALL_ARRAY = 256  # Bytes. Such an array stays within the pickle.
@@ -42,7 +42,7 @@ class _Unpickler(pickle.Unpickler):
         return pid
 
 
-def pack(value: object) -> Parcel:
+def pack(value: object) -> Pickled:
     """Pack a source, redacted, or a bookmark, which its parser has redacted."""
     stream = io.BytesIO()
     arrays: list[bytes] = []
@@ -62,5 +62,5 @@ def pack(value: object) -> Parcel:
     return [stream.getvalue(), *arrays]
 
 
-def unpack(parcel: Parcel) -> Any:
-    return _Unpickler(io.BytesIO(parcel[0]), buffers=parcel[1:]).load()
+def unpack(pickled: Pickled) -> Any:
+    return _Unpickler(io.BytesIO(pickled[0]), buffers=pickled[1:]).load()
