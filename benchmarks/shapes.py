@@ -63,7 +63,7 @@ def shapes(bench):
     plain = bench.first_import(archive, bench.sqlite())
 
     def beside_plain(work, measured):
-        return Row(work, measured, f"{number:,} trainings of 2,000 points: {plain.seconds:.2f} s")
+        return Row(work, measured, "", f"{measured.cpu_seconds / plain.cpu_seconds:.1f}x the CPU time")
 
     def imported(work, source, points):
         measured = bench.first_import(source, uri := bench.sqlite())
@@ -71,6 +71,7 @@ def shapes(bench):
         return beside_plain(work, measured)
 
     points = number * 2000
+    yield Row(f"{number:,} trainings of 2,000 points, SQLite", plain)
     yield imported("As many points under 2,000 keys", archives.trainings(bench.folder(), 1, points, 1996), points)
     saves = bench.sized(500)
     source = archives.checkpoints(bench.folder(), saves, 10)
