@@ -204,3 +204,15 @@ def test_a_last_step_that_was_written_again_is_corrected_once_the_training_is_qu
     local.sync(tmp_path, stale_after=timedelta(0))
 
     assert local.run().curve()[4] == 0.25
+
+
+def test_a_new_file_that_leaves_fewer_params_is_no_loss(local, tmp_path):
+    trainer = Trainer(tmp_path / "run", logs=False).launch(20)
+    (trainer.folder / "args.json").write_text('{"lr": 0.1, "epochs": 2, "batch_size": 8, "seed": 1}')
+    local.import_(tmp_path)
+    (trainer.folder / "args.json").write_text('{"lr": 0.2, "epochs": 2}')
+    trainer.train(40)
+
+    local.import_(tmp_path)
+
+    assert local.run().params["lr"] == "0.2"

@@ -298,3 +298,14 @@ def test_a_state_read_alone_does_not_lengthen_an_abandoned_launch(local, tmp_pat
     local.import_(trainer.folder / "checkpoint-60")
 
     assert (max(local.run().curve()), max(local.runs("launch")[0].curve())) == (60, 45)
+
+
+def test_a_lost_file_of_arguments_supersedes_nothing(local, tmp_path):
+    trainer = Trainer(tmp_path / "run", arguments={"learning_rate": 0.1, "save_steps": 0.2}).launch()
+    local.import_(tmp_path)
+    before = local.everything()
+    (trainer.folder / "training_args.json").unlink()
+
+    local.import_(tmp_path)
+
+    assert local.everything() == before

@@ -41,8 +41,8 @@ def has_lost(before: Extent, now: Extent, seen_whole: bool) -> bool:
     return now.digest != before.digest and (
         not set(before.sources.split()) <= set(now.sources.split())
         or now.log_bytes < before.log_bytes
-        or now.params < before.params
-        or (now.files < before.files and not seen_whole)  # In full view, it is only a rotated checkpoint.
+        # In full view, a file that took no params with it is only a rotated checkpoint.
+        or (now.files < before.files and (now.params < before.params or not seen_whole))
         or (now.last_step < before.last_step and now.modified <= before.modified)
     )
 
