@@ -14,11 +14,13 @@ MASK = "[redacted]"
 _SHAPES = {
     "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[\w\s+/=\\:,]|-(?!--))+)",
     "URL with a password": r"://([^\s/:@]{0,256}:(?!\d+[/?])(?:(?!://)\S){0,1024})@(?=[\w\[/])",
-    "URL with a token for a user": r"://(?!git@)([^\s/:@]{16,1024})@",
+    "URL with a token for a user": r"://(?:(?<=http://)|(?<=https://)|(?=[^\s/:@]{16}))([^\s/:@]{1,1024})@",
     "signed URL": r"(?:\?|&)(?:sig|Signature|X-Amz-Signature|X-Goog-Signature|key)=([^\s&\"']+)",
     "URL with a password, encoded": r"%3A%2F%2F(\w{0,256}%3A(?:(?!%2F)\S){1,256}?)%40",
     "curl login": r"curl [^\n]{0,200}?(?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:(?!\$)([^\s\"']+)",
     "sshpass": r"sshpass -p ?(?!\$)(\S+)",
+    "MySQL login": r"mysql(?:dump)? (?:[^\n]{0,200}? )?-p(?!\$)(\S+)",
+    "login call": r"login\((?:key=)?\\?[\"']([^\s\"'\\]{1,512})\\?[\"']\)",
     "docker login": r"docker login (?:[^\n]{0,200}? )?-p (?!\$)(\S+)",
     "bearer token": r"earer (?<=[Bb]earer )([\w.~+/=-]{16,})",
     "Hugging Face": r"hf_(?<![A-Za-z0-9]hf_)[A-Za-z0-9]{30,}",
@@ -34,6 +36,12 @@ _SHAPES = {
     "Groq": r"gsk_[A-Za-z0-9]{40,}",
     "NVIDIA": r"nvapi-[\w-]{40,}",
     "xAI": r"xai-[A-Za-z0-9]{40,}",
+    "Replicate, Kaggle, npm, RunPod, Together, DigitalOcean, LangSmith and Stripe": (
+        r"_(?=[A-Za-z0-9]{24})(?:(?<=r8_)|(?<=KGAT_)|(?<=npm_|rpa_)|(?<=tgp_v1_|dop_v1_|k_live_)|(?<=lsv2_pt_))([\w-]+)"
+    ),
+    "Perplexity": r"pplx-[A-Za-z0-9]{40,}",
+    "ModelScope": r"ms-(?<![A-Za-z0-9]ms-)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    "SendGrid": r"SG\.[\w-]{22}\.[\w-]{43}",
     "Docker Hub": r"dckr_pat_[\w-]{20,}",
     "AWS": r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])",
     "Google": r"AIza[\w-]{35}",
