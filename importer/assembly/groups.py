@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from importer.assembly.accounts import Account
@@ -38,6 +38,7 @@ class LaunchFiles:
     """The accounts of one launch: its console, its other ranks, its event file."""
 
     accounts: list[Account]  # The one that shows most comes first.
+    settings: Mapping[str, str] = field(default_factory=dict)  # From a file in its output folder.
 
     @property
     def first(self) -> Account:
@@ -117,8 +118,14 @@ class LaunchFiles:
         own = {(each.home, each.source.format) for each in self.accounts}
         return any((each.home, each.source.format) in own for each in other.accounts)
 
+    def shares_folder_with(self, other: LaunchFiles) -> bool:
+        return bool({each.folder for each in self.accounts} & {each.folder for each in other.accounts} - {None})
+
     def plans_as(self, other: LaunchFiles) -> bool:
-        return self.planned_steps is not None and self.planned_steps == other.planned_steps
+        """By their totals, or for want of one, by their settings."""
+        if self.planned_steps and other.planned_steps:
+            return self.planned_steps == other.planned_steps
+        return bool(self.settings) and self.settings == other.settings
 
     def explain(self, reason: str) -> None:
         self.first.reason = self.first.reason or reason

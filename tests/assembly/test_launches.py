@@ -309,3 +309,23 @@ def test_one_rounded_loss_and_a_sweeps_learning_rate_make_no_copy():
 def test_a_log_that_carries_on_the_steps_at_another_level_is_another_training():
     doubled = {step: 2 * value for step, value in losses(110, 200).items()}
     assert len(assemble(log("a.log", launch(losses(10, 100))), log("b.log", launch(doubled)))) == 2
+
+
+def version(number, points):
+    return log(
+        f"vae/lightning_logs/version_{number}/metrics.csv",
+        launch(points),
+        folder=f"vae/lightning_logs/version_{number}",
+    )
+
+
+def test_a_late_start_carries_on_the_version_that_broke_off_and_not_one_that_went_as_far():
+    whole, broken, late = version(0, losses(10, 400)), version(1, losses(10, 250, 1)), version(2, losses(210, 400))
+    trainings = assemble(whole, broken, late)
+    assert [(each.name, len(each.launches)) for each in trainings] == [("vae/version_0", 1), ("vae/version_1", 2)]
+
+
+def test_a_late_start_carries_on_the_version_with_its_settings():
+    sources = version(0, losses(10, 250)), version(1, losses(10, 250, 1)), version(2, losses(210, 400))
+    settings = (companion(f"vae/lightning_logs/version_{at}/hparams.yaml", lr=lr) for at, lr in enumerate("122"))
+    assert [len(each.launches) for each in assemble(*sources, *settings)] == [1, 2]

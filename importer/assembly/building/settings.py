@@ -12,6 +12,7 @@ _PER_LAUNCH = re.compile(
     r"resume(?:_from(?:_checkpoint)?|_checkpoint|_path)?|logging_dir|tensorboard_dir|(?:.*_)?port|master_addr|dist_url"
     r"|(?:local_|global_|node_)rank|load|hostname|job_id|slurm_job_id|trainer\.ckpt_path"
 )
+_NUMBERED = re.compile(r"version_\d+")
 _COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zstd?)$", re.IGNORECASE)
 
 
@@ -64,5 +65,11 @@ def name_of(group: Group, setup: Setup) -> str:
         return setup.run_name
     for folder in (group.output_folder, setup.output_dir, group.output_dir):
         if parts := paths.parts_of(folder or ""):
-            return parts[-1]
+            return _with_project(parts) if _NUMBERED.fullmatch(parts[-1]) else parts[-1]
     return _COMPRESSED.sub("", paths.name(group.main.path))
+
+
+def _with_project(parts: tuple[str, ...]) -> str:
+    """Lightning numbers its folders from 0 in each project."""
+    above = [part for part in parts[:-1] if part != "lightning_logs"]
+    return "/".join((*above[-1:], parts[-1]))

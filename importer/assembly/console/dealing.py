@@ -21,7 +21,8 @@ def dealt(printed: Sequence[Trace], launches: Sequence[Trace]) -> list[Trace | N
         return None
     if not all(trace.unplaced and (trace.unplaced.roles == Role.TRAINING).any() for trace in printed):
         return None
-    steps = [_steps_among(trace, trained) for trace in printed]
+    steps = [_steps_among(printed[0], trained, None)]
+    steps += [_steps_among(trace, trained, _per_epoch(printed[0], steps[0])) for trace in printed[1:]]
     openers = _openers(steps, trained)
     if openers is None:
         return None
@@ -39,7 +40,7 @@ def dealt(printed: Sequence[Trace], launches: Sequence[Trace]) -> list[Trace | N
     return [parts.get(launch) for launch in launches]
 
 
-def _steps_among(trace: Trace, launches: Sequence[Trace]) -> Integers:
+def _steps_among(trace: Trace, launches: Sequence[Trace], per_epoch: float | None) -> Integers:
     """The rows' steps, as if one launch had drawn all of the bars."""
     assert trace.unplaced
     bars = [bar for launch in launches if (bar := _bar(launch))]
@@ -47,7 +48,13 @@ def _steps_among(trace: Trace, launches: Sequence[Trace]) -> Integers:
     if bars:
         redraws = distinct(np.concatenate([each.redraws for each in bars]))
         bar = Bar(bars[0].total, None, (), redraws, max(each.reached or 0 for each in bars) or None)
-    return row_steps(replace(trace.unplaced, bar=bar), launches[0].setup)
+    return row_steps(replace(trace.unplaced, bar=bar), launches[0].setup, per_epoch)
+
+
+def _per_epoch(trace: Trace, steps: Integers) -> float | None:
+    """As the first rows show it, which alone are sure to begin where the bars do."""
+    epochs = trace.unplaced.rows.get("epoch") if trace.unplaced else None
+    return float(steps[epochs.steps[-1]] / epochs.values[-1]) if epochs and epochs.values[-1] > 0 else None
 
 
 def _openers(steps: Sequence[Integers], launches: Sequence[Trace]) -> list[int] | None:

@@ -23,6 +23,7 @@ from importer.model import CheckpointFolder, Fate, Member, Omission, Source
 __all__ = ["Grouping", "Overrides", "group"]
 
 _NO_OVERRIDES = Overrides()
+_NO_SETTINGS: Mapping[str, str] = {}
 _EVALUATION = ("eval", "test", "predict")
 
 
@@ -38,8 +39,9 @@ def group(
     joined, absorbed = join_streams(join_splits(sorted(sources, key=lambda source: source.file.path)))
     companions = [source for source in joined if source.companion and not source.traces]
     tellers = [source for source in joined if source.traces or not source.companion]
-    known = [*(paths.parent(folder.path) for folder in folders), *map(home_of, companions)]
-    formed = [each for part in overrides.partitions(_needed(tellers)) for each in _form(part, known)]
+    settings = {paths.parent(folder.path): _NO_SETTINGS for folder in folders}
+    settings |= {home_of(source): source.companion.setup.params for source in companions if source.companion}
+    formed = [each for part in overrides.partitions(_needed(tellers)) for each in _form(part, settings)]
     groups = sorted(filter(_is_training, overrides.joined(formed)), key=lambda each: (each.main.path, each.main.index))
     belongings = Belongings(groups)
     belongings.give_folders(folders)
@@ -61,11 +63,14 @@ def _needed(sources: list[Source]) -> list[Source]:
     return [source for source in sources if not source.stands_in or fullness(source) == fullest[source.folder]]
 
 
-def _form(sources: list[Source], known_folders: list[str]) -> list[Group]:
+def _form(sources: list[Source], settings: Mapping[str, Mapping[str, str]]) -> list[Group]:
+    """`settings` has an entry for each folder that holds checkpoints or settings."""
     accounts = [account for source in sources for account in accounts_of(source)]
     histories = merge_relatives(histories_of(account for account in accounts if account.trace.cumulative))
     launches = launches_of([account for account in accounts if not account.trace.cumulative])
-    folders = [*known_folders, *(account.folder for account in accounts if account.folder)]
+    for launch in launches:
+        launch.settings = settings.get(launch.folder or "", _NO_SETTINGS)
+    folders = [*settings, *(account.folder for account in accounts if account.folder)]
     roster = Roster(histories, launches, Places(folders if launches else ()))
     link_to_histories(roster)
     link_resumes(roster)

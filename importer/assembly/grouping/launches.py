@@ -91,6 +91,8 @@ def _ran_apart(ours: Account, theirs: Account) -> bool:
         return True
     if left.first_logged is None or right.first_logged is None:
         return True
+    if not same_format and any(each.trace.steps_estimated for each in pair):
+        return False  # Only their values can tell.
     if left.lead != right.lead:
         return left.starts_late != right.starts_late
     # Launches that replay the same steps to the same values still start at different ones.
@@ -118,7 +120,8 @@ def _is_copy(ours: Account, theirs: Account) -> bool:
         return not conflict(each.failure.cause for each in (left, right) if each.failure)
     shorter = left if (ours.outline.last or 0) < (theirs.outline.last or 0) else right
     same_clock = bool(left.elapsed and right.elapsed) or bool(ours.outline.started and theirs.outline.started)
-    return not shorter.failure and (same_clock or paths.name(ours.path) == paths.name(theirs.path))
+    is_echo = ours.source.stands_in != theirs.source.stands_in
+    return not shorter.failure and (same_clock or is_echo or paths.name(ours.path) == paths.name(theirs.path))
 
 
 def _second_writers(accounts: list[Account], neighbours: Neighbourhood[Account]) -> list[Link]:

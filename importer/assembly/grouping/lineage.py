@@ -23,6 +23,7 @@ class _Claim(NamedTuple):
     same_file: bool
     file_nearness: int
     same_folder: bool
+    goes_further: bool
     level: float
     time: int
 
@@ -39,7 +40,7 @@ def link_resumes(roster: Roster) -> None:
             continue
         before, _ = roster.in_same_file(launch)
         candidates = [*before, *(other for name in sorted(_names(launch)) for other in by_name[name][-50:])]
-        candidates += nearby.around(launch.first.home, launch.time)
+        candidates += (other for home in launch.homes for other in nearby.around(home, launch.time))
         claims = {other: claim for other in dict.fromkeys(candidates) if (claim := _claim(launch, other, before))}
         for other in sorted(claims, key=claims.__getitem__, reverse=True):
             reason = f"carries on the steps of {paths.name(other.first.path)}"
@@ -110,6 +111,7 @@ def _claim(launch: LaunchFiles, other: LaunchFiles, before: list[LaunchFiles]) -
         other in before,
         position,
         launch.lies_beside(other),
+        (launch.last or 0) > (other.last or 0),
         -round(level or 0, 2),
         other.time,
     )
@@ -134,7 +136,7 @@ def _is_plausible(launch: LaunchFiles, other: LaunchFiles, same_file: bool, reac
     ours, theirs = launch.outline.keys, other.outline.keys
     if ours and theirs and 2 * len(ours & theirs) < min(len(ours), len(theirs)):
         return False
-    if launch.folder and launch.folder == other.folder:
+    if launch.shares_folder_with(other):
         return reaches or bool(launch.resumed)
     same_plan, same_folder = launch.plans_as(other), launch.lies_beside(other)
     if not reaches or not (same_folder or launch.first.source.format == other.first.source.format):

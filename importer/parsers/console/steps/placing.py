@@ -28,8 +28,9 @@ def plan_of(setup: Setup, unplaced: Unplaced) -> Plan:
     )
 
 
-def row_steps(unplaced: Unplaced, setup: Setup) -> Integers:
-    return all_steps(Evidence(unplaced, plan_of(setup, unplaced), unplaced.known))[0]
+def row_steps(unplaced: Unplaced, setup: Setup, per_epoch: float | None) -> Integers:
+    plan = replace(plan_of(setup, unplaced), per_epoch=per_epoch)
+    return all_steps(Evidence(unplaced, plan, unplaced.known))[0]
 
 
 def placed(trace: Trace, plan: Plan, known: Integers | None = None, saves: Collection[int] = ()) -> Trace:
