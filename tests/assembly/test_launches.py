@@ -329,3 +329,9 @@ def test_a_late_start_carries_on_the_version_with_its_settings():
     sources = version(0, losses(10, 250)), version(1, losses(10, 250, 1)), version(2, losses(210, 400))
     settings = (companion(f"vae/lightning_logs/version_{at}/hparams.yaml", lr=lr) for at, lr in enumerate("122"))
     assert [len(each.launches) for each in assemble(*sources, *settings)] == [1, 2]
+
+
+@pytest.mark.parametrize(("first", "plan", "count"), [(130, 1000, 1), (130, 900, 2), (400, 1000, 2)])
+def test_the_rest_of_a_rotated_log_carries_on_the_checkpoint_before_it(first, plan, count):
+    rest = launch(losses(first, first + 40), setup=Setup(planned_steps=plan))
+    assert len(assemble(checkpoint("out", 100, FIRST), log("train.log", rest))) == count

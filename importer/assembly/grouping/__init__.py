@@ -15,6 +15,7 @@ from importer.assembly.grouping.overrides import Overrides
 from importer.assembly.grouping.places import Places
 from importer.assembly.grouping.relatives import merge_relatives
 from importer.assembly.grouping.roster import Roster
+from importer.assembly.grouping.sequels import link_sequels
 from importer.assembly.grouping.splits import join_splits
 from importer.assembly.grouping.stepless import link_stepless
 from importer.assembly.groups import Group
@@ -74,6 +75,7 @@ def _form(sources: list[Source], settings: Mapping[str, Mapping[str, str]]) -> l
     roster = Roster(histories, launches, Places(folders if launches else ()))
     link_to_histories(roster)
     link_resumes(roster)
+    link_sequels(roster)
     link_stepless(roster)
     return roster.groups
 

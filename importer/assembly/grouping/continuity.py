@@ -6,6 +6,8 @@ from importer.assembly.groups import LaunchFiles
 from importer.model import Floats, Trace
 
 COMPARED = 3  # Values on each side of the place where two curves meet.
+SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
+CLOSE_LEVEL = 0.15
 _EPOCH_ROUNDING = 0.01
 
 

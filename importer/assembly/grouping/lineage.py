@@ -9,8 +9,6 @@ from importer.assembly.grouping.candidates import Neighbourhood
 from importer.assembly.grouping.roster import Roster, writes_elsewhere
 from importer.assembly.groups import Group, LaunchFiles
 
-_SAME_LEVEL = 0.35  # How far apart, as a share, two stretches of one curve may lie where they meet.
-_CLOSE_LEVEL = 0.15
 _RUN_ID = "wandb_run_id"
 
 
@@ -144,4 +142,6 @@ def _is_plausible(launch: LaunchFiles, other: LaunchFiles, same_file: bool, reac
     too_few_to_refute = bool(launch.resumed) and len(launch.outline.opening) < continuity.COMPARED
     if same_plan and same_folder and (level is None or too_few_to_refute):
         return True
-    return level is not None and level <= (_SAME_LEVEL if same_plan or same_folder else _CLOSE_LEVEL)
+    return level is not None and level <= (
+        continuity.SAME_LEVEL if same_plan or same_folder else continuity.CLOSE_LEVEL
+    )
