@@ -114,3 +114,9 @@ def test_without_bars_the_launch_that_finished_gives_the_others_their_scale():
 def test_rows_of_every_step_keep_their_redraws_where_the_total_ends_within_an_epoch():
     console = Console(total=120, per_epoch=25, logging_steps=1, eval_steps=25).launch(0, 48, CRASH)
     assert curve(only(*streams(console))) == console.truth["loss"]
+
+
+def test_the_digits_of_the_epochs_give_the_steps_where_nothing_else_does():
+    console = Console(total=1101, per_epoch=367, logging_steps=25, version=5, bars=False).launch(0, 360, CRASH)
+    training = only(read(console.text))
+    assert (curve(training), training.steps_estimated) == (console.truth["loss"], True)

@@ -151,3 +151,8 @@ def test_a_users_pattern_adds_to_a_known_dialect():
 def test_a_users_pattern_that_matches_nothing_makes_no_source():
     with pytest.raises(NotASourceError):
         with_pattern("hello\n", r"tick (?P<step>\d+) (?P<loss>\S+)")
+
+
+def test_a_summary_in_a_job_scripts_comment_is_no_training():
+    with pytest.raises(NotASourceError):
+        read("#!/bin/bash\n# {'train_runtime': 52.5, 'train_loss': 0.117, 'epoch': 5.0}\nsrun train\n", "job.slurm")

@@ -67,8 +67,8 @@ _WORDS = _spaced(
 )
 _LINE_START = r"(?:^|(?<=[\]:|Z-] )|(?<=\]:)|(?<=stdout F )|(?<=\d\d\d )|(?<=:\d\d )|(?<=\d\) ))"  # Or a prefix's end.
 
-# A dict that is part of an expression or a string is source code, or the repr of something else.
-_OPENING = r"\{(?<![(=\"]\{)(?<!= \{)"
+# A dict that is part of an expression, a string or a comment is source code, or the repr of something else.
+_OPENING = r"\{(?<![(=\"]\{)(?<!= \{)(?<!^# \{)"
 _DICT = r"(?P<body>'[^{}]*+(?:\{[^{}]*+\}[^{}]*+)*+)\}(?![,)\]}\"'])"
 _SWIFT_STEP = r"(?=[^{}]*?/max_steps': '(?P<step>\d+)/(?P<total>\d+))"
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from importer.model import Integers, distinct
 from importer.model.unplaced import UNKNOWN, Role
+from importer.parsers.console.steps.digits import intervals_in_digits
 from importer.parsers.console.steps.evidence import Evidence
 from importer.parsers.console.tape import MAX_STEP
 
@@ -131,7 +132,8 @@ class _Fit:
                 yield max(1, round(interval))
         if len(bounded := np.flatnonzero(self.ceilings > 0)):
             yield max(1, int(self.ceilings[bounded[-1]]) // (int(bounded[-1]) + 1))
-        yield self._smallest_interval()
+        smallest = self._smallest_interval()
+        yield next((each for each in intervals_in_digits(self.epochs, self.blur) if each >= smallest), smallest)
 
     def _smallest_interval(self) -> int:
         """With nothing to go by, rows count from 1, in steps fine enough to keep evaluations apart."""
