@@ -120,3 +120,13 @@ def test_the_digits_of_the_epochs_give_the_steps_where_nothing_else_does():
     console = Console(total=1101, per_epoch=367, logging_steps=25, version=5, bars=False).launch(0, 360, CRASH)
     training = only(read(console.text))
     assert (curve(training), training.steps_estimated) == (console.truth["loss"], True)
+
+
+@pytest.mark.parametrize("cuts", [(0.2, 0.5), (0.61, 0.8)])
+def test_the_pieces_of_a_rotated_log_are_one_launch(cuts):
+    console = Console(total=300, per_epoch=100, eval_steps=50).launch()
+    first, second = (console.text.index("\n", int(share * len(console.text))) + 1 for share in cuts)
+    parts = {"log.2": console.text[:first], "log.1": console.text[first:second], "log": console.text[second:]}
+    training = only(*(read(text, f"train.{ending}") for ending, text in parts.items()))
+    assert (len(training.launches), training.outcome, resumes(training)) == (1, Outcome.FINISHED, [])
+    assert {key: curve(training, key) for key in console.truth} == console.truth

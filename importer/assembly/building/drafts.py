@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
-from importer.assembly.building.merging import overlay, shifted
+from importer.assembly.building.merging import overlay, shifted, without_empty
 from importer.assembly.comparison import agreement
 from importer.assembly.console import place
 from importer.assembly.groups import LaunchFiles
@@ -121,15 +121,18 @@ def _aligned(
 
 
 def _not_guessed_again(series: Metrics, trace: Trace, traces: list[Trace]) -> Metrics:
-    """Points at estimated steps make way for a source that logged the same keys with their steps."""
+    """Points at estimated steps make way for a source that logged the same keys and stretch with steps."""
     if trace.steps_estimated or not any(each.steps_estimated for each in traces):
         return series
     sure = {key for each in traces if not each.steps_estimated and each is not trace for key in each.series}
-    return {
-        key: kept
+    return without_empty(
+        (key, points if key in sure or key not in trace.series else _outside(points, trace.series[key]))
         for key, points in series.items()
-        if len(kept := points if key in sure or key not in trace.series else points.after(trace.series[key].steps[-1]))
-    }
+    )
+
+
+def _outside(points: Series, other: Series) -> Series:
+    return points[(points.steps < other.steps[0]) | (points.steps > other.steps[-1])]
 
 
 def _root_cause(failures: list[Failure]) -> Failure | None:

@@ -7,6 +7,7 @@ from importer.assembly.accounts import Account
 from importer.assembly.comparison import agreement, conflict
 from importer.assembly.grouping.candidates import Neighbourhood, Openings
 from importer.assembly.grouping.ranks import peers
+from importer.assembly.grouping.rotation import pieces
 from importer.assembly.groups import LaunchFiles
 
 _SAME_MOMENT = 120_000
@@ -19,7 +20,8 @@ def launches_of(accounts: list[Account]) -> list[LaunchFiles]:
     launches = {account: LaunchFiles([account]) for account in accounts}
     logging = [account for account in accounts if account.outline.keys]
     neighbours = Neighbourhood((account.home, _time(account), account) for account in logging)
-    for ours, theirs, reason in (*peers(accounts), *_repeaters(logging, neighbours), *_addenda(logging, neighbours)):
+    links = *peers(accounts), *pieces(logging), *_repeaters(logging, neighbours), *_addenda(logging, neighbours)
+    for ours, theirs, reason in links:
         _join(launches, ours, theirs, reason)
     for ours, theirs, reason in _second_writers(logging, neighbours):
         if not _keys(launches[ours], ours.source.format) & _keys(launches[theirs], ours.source.format):
@@ -39,7 +41,7 @@ def _join(launches: dict[Account, LaunchFiles], ours: Account, theirs: Account, 
         account.reason = account.reason or reason
 
 
-def _standing(account: Account) -> tuple[bool, bool, int, float, int, str]:
+def _standing(account: Account) -> tuple[bool, bool, bool, int, float, int, str]:
     """The first in this order shows most of its launch."""
     outline, trace = account.outline, account.trace
     span = (outline.last or 0) - (outline.first_logged or 0)
@@ -47,6 +49,7 @@ def _standing(account: Account) -> tuple[bool, bool, int, float, int, str]:
     return (
         not outline.keys or evaluates,
         bool(trace.unplaced),
+        trace.resumed is None and outline.starts_late,
         -span,
         trace.rounding.coarseness,
         len(account.path),
