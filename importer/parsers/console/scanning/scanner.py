@@ -53,6 +53,9 @@ class _Hits:
             _database().scan(block, match_event_handler=lambda cue, _, end, __, ___: ends[cue].append(end))
         self._ends = {_CUES[cue]: np.array(found) + window.start - 2 for cue, found in ends.items()}
 
+    def __bool__(self) -> bool:
+        return bool(self._ends)
+
     def lines(self, cues: tuple[str, ...]) -> tuple[Integers, Integers]:
         """The starts and ends of the lines that hold any of some cues."""
         if not (found := [self._ends[cue] for cue in cues if cue in self._ends]):
@@ -71,6 +74,8 @@ class _Hits:
 def scan(window: Window, tape: Tape, options: ParseOptions) -> bool:
     """Whether the window is a last line of metrics that is only half written."""
     hits = _Hits(window)
+    if not (hits or options.dialects or options.param_patterns or b"%|" in window.data or b"{'" in window.data):
+        return False  # There is nothing to record.
     rows = tape.row_count
     row_ends = _record_rows(window, hits, tape, options)
     openings, _ = hits.lines(bars.BAR_CUES)
