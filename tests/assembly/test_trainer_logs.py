@@ -130,3 +130,9 @@ def test_the_pieces_of_a_rotated_log_are_one_launch(cuts):
     training = only(*(read(text, f"train.{ending}") for ending, text in parts.items()))
     assert (len(training.launches), training.outcome, resumes(training)) == (1, Outcome.FINISHED, [])
     assert {key: curve(training, key) for key in console.truth} == console.truth
+
+
+def test_the_last_evaluation_of_a_launch_stays_when_its_training_is_extended():
+    console = Console().launch().say("***** eval metrics *****\n  perplexity = 7.5\n")
+    console.total = 160
+    assert curve(only(read(console.launch(100).text)), "perplexity") == {100: 7.5}

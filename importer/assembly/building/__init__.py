@@ -12,7 +12,7 @@ from importer.assembly.building.ordering import in_order
 from importer.assembly.building.states import with_history
 from importer.assembly.groups import Group
 from importer.assembly.saving import epoch_saves, save_interval
-from importer.model import EXACT, Launch, Outcome, Resume, Series, Setup, Training
+from importer.model import EXACT, Launch, Outcome, Resume, Series, Setup, Source, Training
 
 __all__ = ["build"]
 
@@ -23,8 +23,9 @@ def build(group: Group) -> Training:
     verdicts = outcomes.verdicts(drafts, setup)
     outcome, failure = outcomes.training_verdict(drafts, verdicts)
     stepped = [draft for draft in drafts if draft.stepped]
-    if outcome is Outcome.FINISHED and stepped:
-        _add_results(stepped[-1], group)
+    for draft, (ended, _) in zip(drafts, verdicts, strict=True):
+        if draft.stepped and ended is Outcome.FINISHED:
+            _add_results(draft, group.companions if draft is stepped[-1] else ())
     times_estimated = clock.assign_times(drafts)
     series = survival.surviving(drafts)
     launches = _launches(drafts, verdicts, setup)
@@ -83,10 +84,10 @@ def _drafts(group: Group) -> list[LaunchDraft]:
     return drafts
 
 
-def _add_results(draft: LaunchDraft, group: Group) -> None:
+def _add_results(draft: LaunchDraft, companions: Sequence[Source]) -> None:
     """Results add the keys that the last step lacks, unless they contradict it and so are another training's."""
     last = draft.last or 0
-    in_files = [each.companion.results for each in reversed(group.companions) if each.companion]
+    in_files = [each.companion.results for each in reversed(companions) if each.companion]
     for results in (*in_files, *(account.trace.results for account in draft.accounts)):
         logged = {key: draft.series[key].at(last) for key in results if key in draft.series}
         runtime = logged.get("train_runtime")
