@@ -2,6 +2,8 @@
 
 import re
 
+COMPRESSION = r"\.(?:gz|bz2|xz|zst)"
+
 _SEPARATORS = re.compile(r"[/\\]+")
 _CHECKPOINT = re.compile(r"(?:checkpoint-|iter_)(\d{1,18})")
 _OTHER_CHECKPOINT = re.compile(r"(?:global_)?step[-_]?\d+|.+\.(?:pt|pth|ckpt|safetensors|pth\.tar)")

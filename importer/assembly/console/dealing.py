@@ -22,7 +22,8 @@ def dealt(printed: Sequence[Trace], launches: Sequence[Trace]) -> list[Trace | N
     if not all(trace.unplaced and (trace.unplaced.roles == Role.TRAINING).any() for trace in printed):
         return None
     steps = [_steps_among(printed[0], trained, None)]
-    steps += [_steps_among(trace, trained, _per_epoch(printed[0], steps[0])) for trace in printed[1:]]
+    per_epoch = _per_epoch(printed[0], steps[0])
+    steps += [_steps_among(trace, trained, per_epoch) for trace in printed[1:]]
     openers = _openers(steps, trained)
     if openers is None:
         return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from importer.assembly.saving import epoch_saves
+from importer.assembly.saving import epoch_saves, steps_per_epoch
 from importer.model import Integers, Metrics, Rounding, Setup, Trace, distinct
 from importer.model.unplaced import UNKNOWN, Role
 from importer.parsers.console.steps.evidence import Plan
@@ -44,9 +44,7 @@ def place(trace: Trace, history: Trace | None, setup: Setup) -> Trace:
 
 
 def _with_history(plan: Plan, history: Metrics) -> Plan:
-    epochs, losses = history.get("epoch"), history.get("loss")
-    if epochs and epochs.values[-1] > 0:
-        plan = replace(plan, per_epoch=float(epochs.steps[-1] / epochs.values[-1]))
+    plan, losses = replace(plan, per_epoch=steps_per_epoch(history)), history.get("loss")
     if losses and len(gaps := distinct(np.diff(losses.after(1).steps))) == 1:
         plan = replace(plan, interval=int(gaps[0]))
     return plan

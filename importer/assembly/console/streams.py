@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from itertools import zip_longest
 
+from importer.assembly import paths
 from importer.assembly.console.dealing import dealt
 from importer.model import Cause, Ending, Setup, Source, Trace
 from importer.parsers.console.steps.placing import placed, plan_of
@@ -13,7 +14,7 @@ from importer.parsers.console.steps.placing import placed, plan_of
 _STREAM = re.compile(
     r"(?:(?<=[/._-])(?:(?P<errors>stderr|errors?|err)|stdout|output|out|log|txt)(?=[/._-]|$)|(?<=\.)(?:(?P<grid>e)|o)(?=\d+$))"
 )
-_COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)$")
+_COMPRESSION = re.compile(f"{paths.COMPRESSION}$")
 
 
 def join_streams(sources: Sequence[Source]) -> tuple[list[Source], dict[str, list[Source]]]:

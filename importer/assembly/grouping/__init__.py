@@ -52,16 +52,18 @@ def group(
 
 def _needed(sources: list[Source]) -> list[Source]:
     """A stand-in gives way to the history in its folder, and one of a single step to another with a curve."""
-
-    def fullness(source: Source) -> tuple[bool, bool]:
-        logging = [trace for trace in source.traces if trace.series]
-        return bool(logging) and not source.stands_in, any(trace.first_step != trace.last_step for trace in logging)
-
     folders = {source.folder for source in sources if source.stands_in}
-    fullest = {
-        each.folder: fullness(each) for each in sorted((one for one in sources if one.folder in folders), key=fullness)
-    }
-    return [source for source in sources if not source.stands_in or fullness(source) == fullest[source.folder]]
+    fullness = {source: _fullness(source) for source in sources if source.folder in folders}
+    fullest: dict[str | None, tuple[bool, bool]] = {}
+    for source, own in fullness.items():
+        fullest[source.folder] = max(own, fullest.get(source.folder, own))
+    return [source for source in sources if not source.stands_in or fullness[source] == fullest[source.folder]]
+
+
+def _fullness(source: Source) -> tuple[bool, bool]:
+    """Whether it is a history, and whether it holds a curve."""
+    logging = [trace for trace in source.traces if trace.series]
+    return bool(logging) and not source.stands_in, any(trace.first_step != trace.last_step for trace in logging)
 
 
 def _form(sources: list[Source], settings: Mapping[str, Mapping[str, str]]) -> list[Group]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from importer.assembly import paths
 from importer.assembly.accounts import Account
@@ -20,7 +20,7 @@ def peers(accounts: list[Account]) -> Iterator[tuple[Account, Account, str]]:
         for account, key in keyed:
             if at := position(account):
                 crowds[at, *key].append(account)
-    for (_, kind, *_), crowd in crowds.items():
+    for kind, crowd in dict.fromkeys((kind, tuple(crowd)) for (_, kind, *_), crowd in crowds.items()):
         if len(crowd) > 1 and _is_one_launch(kind, crowd):
             reason = "a copy of another of its logs" if kind == "copy" else "the log of another rank"
             yield from ((crowd[0], other, reason) for other in crowd[1:])
@@ -50,7 +50,7 @@ def _keys(account: Account) -> Iterator[tuple[Hashable, ...]]:
         yield "copy", paths.name(account.path), account.source.file.size, shown, *trace.setup.params.items()
 
 
-def _is_one_launch(kind: Hashable, crowd: list[Account]) -> bool:
+def _is_one_launch(kind: Hashable, crowd: Sequence[Account]) -> bool:
     if any(paths.differ(crowd[0].output_dir, other.output_dir) for other in crowd):
         return False
     if conflict(account.trace.setup.job_id for account in crowd):

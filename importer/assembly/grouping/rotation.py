@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from importer.assembly import paths
 from importer.assembly.accounts import Account
 from importer.model import Ending
 
-_ROTATED = re.compile(r"(\.(?:log|out|txt))(?:\.\d{1,3}|[.-]20\d{6}(?:-\d+)?)?(?:\.(?:gz|bz2|xz|zst))?$")
+_ROTATED = re.compile(rf"(\.(?:log|out|txt))(?:\.\d{{1,3}}|[.-]20\d{{6}}(?:-\d+)?)?(?:{paths.COMPRESSION})?$")
 
 
 def pieces(accounts: list[Account]) -> Iterator[tuple[Account, Account, str]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from importer.model import Floats, Integers, Series, Trace
+from importer.model import Floats, Integers, Series, Trace, distinct
 from importer.model.unplaced import UNKNOWN, Bar, Role, Unplaced
 from importer.parsers.console.knowledge.dialects import TRAINER_QUOTED
 from importer.parsers.console.launches import clocks
@@ -84,12 +84,11 @@ def _bar(record: Record) -> Bar | None:
     seconds = record.bars[ELAPSED][record.draws]
     redrawn = ~np.isnan(record.bars[WIPED][record.draws])
     advances = np.flatnonzero(~redrawn & (np.diff(steps, prepend=track.start or 0) > 0))[:_FIRST_DRAWS]
-    redraws = np.sort(steps[redrawn])
     return Bar(
         track.total,
         track.start,
         first_draws=tuple(zip(steps[advances].tolist(), seconds[advances].tolist(), strict=True)),
-        redraws=redraws[np.diff(redraws, prepend=track.start or 0) > 0],
+        redraws=distinct(steps[redrawn & (steps > (track.start or 0))]),
         reached=int(track.step) if track.moved else None,
         proven=track.proven,
     )

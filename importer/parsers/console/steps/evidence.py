@@ -64,10 +64,9 @@ class Evidence:
         """Steps per epoch, by each witness that gives a figure, the most trusted first."""
         scales = [self.plan.per_epoch]
         end = np.nan if self.summary is None else self.epochs[self.summary]
-        # The count of epochs is rounded up where `max_steps` ends the training. Its summary then has the true figure.
+        # Under `max_steps` the planned epochs are rounded up. The summary then has the true figure, or else the bar.
         if self.total and self.plan.epochs and not self.plan.epochs - 1 < end <= self.plan.epochs:
             scales.append(self.total / self.plan.epochs)
-            # Under `max_steps` the announced epochs are rounded up.
             shown = self._scale_of_redraws
             scales += [shown] if shown and math.ceil(self.total / shown - 0.02) == self.plan.epochs else []
         if end > 0 and (last := self.reached or self.total or self._timed_steps):
